@@ -1,0 +1,1 @@
+study: config/demo.yaml

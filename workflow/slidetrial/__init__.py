@@ -1,0 +1,1 @@
+"""The whole validation study of a pathology model, from one protocol file."""
