@@ -34,14 +34,14 @@ class Skin:
     def site(self, rng: np.random.Generator, shallowest_um: float, deepest_um: float) -> np.ndarray:
         """A point in the tissue, at a depth in this range, clear of the cut edges."""
         step = 8
-        core = cv2.erode(self.tissue[::step, ::step], np.ones((5, 15), np.uint8))
+        core = cv2.erode(self.tissue[::step, ::step], np.ones((5, 15), np.uint8)) > 0
         depth = self.depth_um[::step, ::step]
         y, x = np.nonzero(core & (depth >= shallowest_um) & (depth <= deepest_um))
         return step * rng.choice(np.column_stack([x, y])).astype(float)
 
     def living(self, mask: np.ndarray) -> np.ndarray:
         """The part of `mask` that lies in tissue under the horn."""
-        return np.where(self.depth_um > 8, mask & self.tissue, 0)
+        return mask & self.tissue & (self.depth_um > 8)
 
 
 def normal_skin(rng: np.random.Generator) -> Skin:
