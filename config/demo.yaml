@@ -1,0 +1,30 @@
+# The slidetrial demo. Every slide, patient, rater and vendor score is simulated.
+title: Basal cell carcinoma triage (simulated demo)
+description: A simulated cohort of skin biopsies from three sites and two scanners, read by five simulated raters.
+simulated: true
+seed: 1
+task:
+  type: binary
+  classes: [benign, bcc]
+  use: triage
+sampling: enriched
+slides: ../resources/demo/slides.csv
+ratings: ../resources/demo/ratings.csv
+models:
+  vendor:
+    predictions: ../resources/demo/vendor.csv
+    threshold: 0.5
+    trained_on: ../resources/demo/vendor_training.csv
+  baseline:
+    train: fcn
+    threshold: {sensitivity: 0.95}
+test_sets:
+  enriched: {enrich: {by: [label, site], at_least: 20}}
+  clinic: {prevalence: {bcc: 0.01}}
+subgroups: [site, scanner, sex]
+audit:
+  follows_label: [diagnosis]
+criteria:
+  - {metric: auroc, at_least: 0.80}
+  - {metric: sensitivity, at_least: 0.90}
+  - {metric: ppv, test_set: clinic, at_least: 0.10}

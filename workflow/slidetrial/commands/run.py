@@ -1,0 +1,74 @@
+"""`slidetrial run`: check the inputs, call Snakemake in the study's folder, and say what was found."""
+
+import csv
+import os
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from slidetrial import bundle, layout
+from slidetrial.commands.check import check_study
+from slidetrial.errors import InputError, Problem, choices
+from slidetrial.pipeline.stages import STAGES
+from slidetrial.stages.jobs import BAD_INPUT, FAILED, INPUT_ERROR_MARK
+
+CRITERION_NOT_MET = 3
+SHOWN_FAILURES = 12
+
+
+def run_study(
+    path: Path | str,
+    stages: Sequence[str] = (),
+    *,
+    cores: int | None = None,
+    force: bool = False,
+    profile: str | None = None,
+    conda: bool = False,
+    strict: bool = False,
+    flags: Sequence[str] = (),
+) -> int:
+    """Run a study, or some of its stages, and return the exit status. Raises InputError."""
+    if unknown := [stage for stage in stages if stage not in STAGES]:
+        raise InputError(*(Problem("The command", f"'{s}' is not a stage.", choices(s, STAGES)) for s in unknown))
+    study, _ = check_study(path)
+    folder = study.path.parent.resolve()
+    targets = [*stages, *(["report"] if strict and stages and "report" not in stages else [])] or ["report"]
+    command = [sys.executable, "-m", "snakemake", *targets, "--snakefile", str(bundle.SNAKEFILE)]
+    command += ["--config", f"study=./{study.path.name}", "--rerun-incomplete", "--quiet", "rules", "host"]
+    command += ["--cores", str(cores or "all")] if cores or not profile else []
+    command += ["--forcerun", *(rule for s in stages or STAGES for rule in STAGES[s])] if force else []
+    command += ["--profile", str(Path(profile).resolve()) if Path(profile).exists() else profile] if profile else []
+    command += ["--software-deployment-method", "conda"] if conda else []
+    rescore = force and (not stages or "infer" in stages)
+    environment = os.environ | ({"SLIDETRIAL_BYPASS_STORE": "1"} if rescore else {})
+    started = time.time()
+    if subprocess.run([*command, *flags], cwd=folder, env=environment, check=False).returncode:
+        return BAD_INPUT if _met_bad_input(folder, started) else FAILED
+    if "report" not in targets or {"-n", "--dry-run", "--dryrun"} & set(flags):
+        return 0
+    return _summarise(folder, strict)
+
+
+def _met_bad_input(folder: Path, since: float) -> bool:
+    logs = [log for log in (folder / layout.LOGS).rglob("*.log") if log.stat().st_mtime >= since]
+    return any(log.read_text(encoding="utf-8").startswith(INPUT_ERROR_MARK) for log in logs)
+
+
+def _summarise(folder: Path, strict: bool) -> int:
+    if not (folder / layout.FINDINGS).is_file():
+        return 0
+    with (folder / layout.FINDINGS).open(encoding="utf-8", newline="") as stream:
+        findings = list(csv.DictReader(stream))
+    criteria = [row for row in findings if row["check"] == "criterion"]
+    failures = [row for row in findings if row["status"] == "fail" and row["check"] != "criterion"]
+    print()
+    for row in criteria + failures[:SHOWN_FAILURES]:
+        about = ", ".join(filter(None, (row["check"], row["subject"])))
+        print(f"{row['status'].upper():<13} {about}: {row['summary']}")
+    counts = Counter(row["status"].replace("_", " ") for row in findings)
+    print("Findings: " + ", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
+    print(f"Report: {folder / layout.REPORT}")
+    return CRITERION_NOT_MET if strict and any(row["status"] != "pass" for row in criteria) else 0

@@ -1,0 +1,1 @@
+"""Real public studies: where their data are, and how they become a study's tables."""

@@ -1,0 +1,37 @@
+"""Where results go. Rules and jobs both take their paths from here."""
+
+from pathlib import Path
+
+RESULTS = Path("results")
+LOGS = RESULTS / "logs"
+
+REPORT = RESULTS / "report.html"
+ESTIMATES = RESULTS / "estimates.csv"
+FINDINGS = RESULTS / "findings.csv"
+SCORES_CSV = RESULTS / "scores.csv"
+PROVENANCE = RESULTS / "provenance.json"
+
+
+def table(stage: str, name: str) -> Path:
+    return RESULTS / stage / f"{name}.parquet"
+
+
+def stage_outputs(stage: str, *details: str, prefix: str = "") -> list[Path]:
+    """A stage's estimates and findings, and its detail tables."""
+    return [table(stage, name) for name in (f"{prefix}estimates", f"{prefix}findings", *details)]
+
+
+SLIDES = table("ingest", "slides")
+LABELS = table("ingest", "labels")
+RATINGS = table("ingest", "ratings")
+PREDICTIONS = table("ingest", "predictions")
+TRAINED_ON = table("ingest", "trained_on")
+IMAGES = table("ingest", "images")
+LEAKS = table("audit", "leaks")
+SLIDE_LABELS = table("agreement", "slide_labels")
+REFERENCE = table("agreement", "reference")
+MEMBERS = table("testsets", "members")
+NETWORK_SCORES = table("infer", "networks")
+SCORES = table("infer", "scores")
+DECISIONS = table("infer", "decisions")
+THRESHOLDS = table("infer", "thresholds")

@@ -1,0 +1,1 @@
+"""What the rules ask while the graph of jobs is built. Nothing here opens a slide."""

@@ -1,0 +1,14 @@
+"""The stages, in the order of the report, each with the rules that `--force` runs again."""
+
+STAGES = {
+    "ingest": ["tables"],
+    "agreement": ["reference", "rater_agreement"],
+    "testsets": ["select_test_sets"],
+    "train": [],
+    "infer": ["scores"],
+    "performance": ["evaluate_models"],
+    "repeatability": ["assess_repeatability"],
+    "reproducibility": ["assess_reproducibility"],
+    "robustness": ["assess_robustness"],
+    "report": ["write_report"],
+}

@@ -1,0 +1,1 @@
+"""Figures and the page. They read the stages' files and compute no statistic."""

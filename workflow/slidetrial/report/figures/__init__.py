@@ -1,0 +1,1 @@
+"""Figures, each a function from result tables to a matplotlib figure."""

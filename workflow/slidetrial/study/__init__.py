@@ -1,0 +1,1 @@
+"""The protocol, and the readers of the tables that it names."""

@@ -1,0 +1,1 @@
+"""Users' tables, from the file as it was saved to typed columns."""
