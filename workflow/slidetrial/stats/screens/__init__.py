@@ -1,0 +1,1 @@
+"""Searches through a cohort for what should not be there: copies, confounders and weak strata."""
