@@ -33,3 +33,7 @@ rule all:
 include: "workflow/rules/demo.smk"
 include: "workflow/rules/ingest.smk"
 include: "workflow/rules/agreement.smk"
+include: "workflow/rules/testsets.smk"
+include: "workflow/rules/infer.smk"
+include: "workflow/rules/performance.smk"
+include: "workflow/rules/report.smk"

@@ -1,4 +1,5 @@
 import os
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -21,3 +22,20 @@ def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def write_study(tmp_path):
+    """Write a study file and its tables (text, bytes or data frames), and return the file's path."""
+
+    def write(protocol, **tables):
+        for name, table in tables.items():
+            path = tmp_path / f"{name}.csv"
+            if hasattr(table, "to_csv"):
+                table.to_csv(path, index=False)
+            else:
+                path.write_bytes(table if isinstance(table, bytes) else textwrap.dedent(table).encode())
+        (tmp_path / "study.yaml").write_text(textwrap.dedent(protocol), encoding="utf-8")
+        return tmp_path / "study.yaml"
+
+    return write

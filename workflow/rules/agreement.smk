@@ -1,6 +1,10 @@
+AGREEMENT = layout.stage_outputs("agreement", "usage", "points", "washout")
+
+
 rule agreement:
     input:
-        layout.stage_outputs("agreement"),
+        AGREEMENT,
+        layout.table("agreement", "ties"),
 
 
 rule reference:
@@ -12,6 +16,7 @@ rule reference:
         layout.REFERENCE,
         layout.SLIDE_LABELS,
         layout.table("agreement", "ties"),
+        layout.table("agreement", "consensus"),
     log:
         layout.LOGS / "reference.log",
     conda:
@@ -27,7 +32,7 @@ rule rater_agreement:
         layout.SLIDES,
         layout.RATINGS,
     output:
-        layout.stage_outputs("agreement", "reads"),
+        AGREEMENT,
     log:
         layout.LOGS / "agreement.log",
     conda:

@@ -62,7 +62,9 @@ def run(
         typer.Argument(metavar="[STAGE]... [-- SNAKEMAKE FLAGS]", help="By default, all up to the report."),
     ] = None,
     cores: Cores = None,
-    force: Annotated[bool, typer.Option("--force", help="Run the stages again, without stored scores.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Run the stages again, without stored scores.")
+    ] = False,
     profile: Annotated[str | None, typer.Option(help="A Snakemake profile.")] = None,
     conda: Annotated[bool, typer.Option("--conda", help="Run each rule in its conda environment.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 3 if a criterion is not met.")] = False,
@@ -73,7 +75,14 @@ def run(
     words = words or []
     end = next((n for n, word in enumerate(words) if word.startswith("-")), len(words))
     status = run_study(
-        study, words[:end], cores=cores, force=force, profile=profile, conda=conda, strict=strict, flags=words[end:]
+        study,
+        words[:end],
+        cores=cores,
+        force=force,
+        profile=profile,
+        conda=conda,
+        strict=strict,
+        flags=words[end:],
     )
     raise typer.Exit(status)
 

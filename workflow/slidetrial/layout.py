@@ -10,6 +10,7 @@ ESTIMATES = RESULTS / "estimates.csv"
 FINDINGS = RESULTS / "findings.csv"
 SCORES_CSV = RESULTS / "scores.csv"
 PROVENANCE = RESULTS / "provenance.json"
+CODES = RESULTS / "report" / "study_codes.csv"
 
 
 def table(stage: str, name: str) -> Path:

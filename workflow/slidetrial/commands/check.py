@@ -33,7 +33,9 @@ def describe(study: Study, inputs: Inputs) -> str:
     for name, labels in inputs.labels.groupby("task", sort=False):
         task = study.tasks[name]
         counts = labels["value"].value_counts().sort_index()
-        told = ", ".join(f"{n:,} {task.name_of(value)}" for value, n in counts.items()) if task.classes else ""
+        told = (
+            ", ".join(f"{n:,} {task.name_of(value)}" for value, n in counts.items()) if task.classes else ""
+        )
         lines.append(f"  labels for {name}: {told or f'{len(labels):,}, mean {labels.value.mean():.4g}'}")
     if len(inputs.ratings):
         lines.append(f"  {len(inputs.ratings):,} reads by {inputs.ratings['rater'].nunique()} raters")

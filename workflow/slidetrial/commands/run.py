@@ -32,7 +32,9 @@ def run_study(
 ) -> int:
     """Run a study, or some of its stages, and return the exit status. Raises InputError."""
     if unknown := [stage for stage in stages if stage not in STAGES]:
-        raise InputError(*(Problem("The command", f"'{s}' is not a stage.", choices(s, STAGES)) for s in unknown))
+        raise InputError(
+            *(Problem("The command", f"'{s}' is not a stage.", choices(s, STAGES)) for s in unknown)
+        )
     study, _ = check_study(path)
     folder = study.path.parent.resolve()
     targets = [*stages, *(["report"] if strict and stages and "report" not in stages else [])] or ["report"]
@@ -40,7 +42,9 @@ def run_study(
     command += ["--config", f"study=./{study.path.name}", "--rerun-incomplete", "--quiet", "rules", "host"]
     command += ["--cores", str(cores or "all")] if cores or not profile else []
     command += ["--forcerun", *(rule for s in stages or STAGES for rule in STAGES[s])] if force else []
-    command += ["--profile", str(Path(profile).resolve()) if Path(profile).exists() else profile] if profile else []
+    command += (
+        ["--profile", str(Path(profile).resolve()) if Path(profile).exists() else profile] if profile else []
+    )
     command += ["--software-deployment-method", "conda"] if conda else []
     rescore = force and (not stages or "infer" in stages)
     environment = os.environ | ({"SLIDETRIAL_BYPASS_STORE": "1"} if rescore else {})

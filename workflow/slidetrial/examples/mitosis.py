@@ -24,7 +24,9 @@ def prepare(table: Path, folder: Path) -> None:
     for label, name in zip(rows["final_label"], rows["dataset_uid"], strict=True):
         image = table.parent / "AMi-Br" / label / name
         if not image.is_file():
-            raise InputError(Problem(str(image), "There is no such image.", "Use a whole copy of the repository."))
+            raise InputError(
+                Problem(str(image), "There is no such image.", "Use a whole copy of the repository.")
+            )
         shutil.copyfile(image, folder / "images" / image.name)
     slides = pd.DataFrame(
         {
@@ -37,7 +39,8 @@ def prepare(table: Path, folder: Path) -> None:
         }
     )
     votes = {
-        f"expert {n}": rows[f"expert{n}_atypical"].map({"True": "atypical", "False": "normal"}) for n in (1, 2, 3)
+        f"expert {n}": rows[f"expert{n}_atypical"].map({"True": "atypical", "False": "normal"})
+        for n in (1, 2, 3)
     }
     reads = slides[["slide_id"]].assign(**votes).melt("slide_id", var_name="rater", value_name="label")
     write_csv(folder / "slides.csv", slides)

@@ -29,7 +29,9 @@ def fetch(upstream: Upstream, folder: Path) -> Path:
         for step in steps:
             subprocess.run(["git", *step], cwd=folder, check=True, capture_output=True, text=True)
     except (FileNotFoundError, subprocess.CalledProcessError) as error:
-        cause = error.stderr.strip() if isinstance(error, subprocess.CalledProcessError) else "git is missing."
+        cause = (
+            error.stderr.strip() if isinstance(error, subprocess.CalledProcessError) else "git is missing."
+        )
         remedy = "Get a copy another way, and name its folder with --data."
         raise InputError(Problem(upstream.url, f"It could not be fetched: {cause}", remedy)) from None
     return folder

@@ -44,12 +44,12 @@ class Picture:
 
 @dataclass(frozen=True)
 class Slider:
-    """Predictive values at any prevalence. Each model has a row per step: see `templates/slider.js`."""
+    """A table that follows a slider. Each step has a `prevalence` and the `rows` of cells to show for it."""
 
-    unit: str
-    prevalences: list[float]
+    columns: list[str]
+    steps: list[dict[str, object]]
     start: int
-    models: list[dict[str, object]]
+    caption: str
 
 
 Block = Heading | Text | Table | Figure | Picture | Slider

@@ -3,7 +3,7 @@
 import math
 from typing import Protocol
 
-from slidetrial.stats.catalogue import METRICS
+from slidetrial.stats import METRICS
 
 
 class Interval(Protocol):
@@ -60,6 +60,10 @@ def interval(row: Interval, metric: str = "") -> str:
 
 def p_value(value: float) -> str:
     return "–" if math.isnan(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def sentence(note: str) -> str:
+    return f"{note[0].upper()}{note[1:].rstrip('.')}." if note else ""
 
 
 def count(n: int, noun: str, plural: str = "") -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from slidetrial.errors import InputError
 from slidetrial.files import write_text
 from slidetrial.study.load import load_study
+from slidetrial.study.protocol import Study
 
 BAD_INPUT = 2
 FAILED = 1
@@ -39,7 +40,9 @@ EVALUATION = (*SAMPLING, "models", "test_sets", "sampling", "subgroups", "audit"
 
 JOBS = {
     "simulate": Job("simulate", code=("simulate",)),
-    "tables": Job("ingest", ("slides", "ratings", "models", "test_sets", "subgroups", "criteria", "audit", "agreement")),
+    "tables": Job(
+        "ingest", ("slides", "ratings", "models", "test_sets", "subgroups", "criteria", "audit", "agreement")
+    ),
     "reference": Job("reference", ("agreement",)),
     "agreement": Job("agreement", (*SAMPLING, "agreement")),
     "testsets": Job("testsets", ("seed", "test_sets")),
@@ -48,6 +51,7 @@ JOBS = {
     "repeatability": Job("stability", (*SAMPLING, "models", "repeatability"), function="repeatability"),
     "reproducibility": Job("stability", (*SAMPLING, "models", "reproducibility"), function="reproducibility"),
     "robustness": Job("stability", (*SAMPLING, "models", "robustness"), function="robustness"),
+    "report": Job("report", tuple(Study.model_fields), code=("stages", "report")),
 }
 
 

@@ -12,6 +12,13 @@ from slidetrial.stats import Scale
 from slidetrial.study.protocol import Study
 from slidetrial.study.task import Task
 
+PANEL = "panel"
+
+
+def panel_metric(task: Task) -> str:
+    """The figure by which a panel is judged. On a graded scale a near miss is not a whole disagreement."""
+    return "icc" if task.graded else "fleiss_kappa"
+
 
 def scale_of(task: Task) -> Scale:
     return Scale(task.type, len(task.classes))
@@ -64,7 +71,9 @@ class Reads:
         task = self.study.tasks[name]
         if task.sum_of:
             parts = (to_points(self.of_units(part, read), self.study.tasks[part]) for part in task.sum_of)
-            return from_points(reduce(pd.DataFrame.add, parts), task).dropna(how="all").dropna(how="all", axis=1)
+            return (
+                from_points(reduce(pd.DataFrame.add, parts), task).dropna(how="all").dropna(how="all", axis=1)
+            )
         reads = self.as_given(name, read)
         if task.unit == "slide" or not self.by_slide or reads.empty:
             return reads

@@ -42,11 +42,17 @@ class Results:
     estimates: list[dict[str, object]] = field(default_factory=list)
     findings: list[dict[str, object]] = field(default_factory=list)
     details: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
+    _added: dict[tuple[About, str], Estimate] = field(default_factory=dict)
 
     def add(self, about: About, estimates: dict[str, Estimate], note: str = "") -> None:
         for metric, estimate in estimates.items():
+            self._added[about, metric] = estimate
             row = {"stage": self.stage, **asdict(about), "metric": metric, **asdict(estimate)}
             self.estimates.append(row | {"note": "; ".join(filter(None, (estimate.note, note)))})
+
+    def get(self, about: About, metric: str) -> Estimate:
+        """An estimate that was added before."""
+        return self._added[about, metric]
 
     def find(self, check: str, about: About, status: Status | str, summary: str) -> None:
         """`summary` is shown in the report, so it holds no slide or patient id and no path."""

@@ -1,5 +1,7 @@
 """From slides to the units that are labelled and decided: slides, cases or patients."""
 
+import hashlib
+
 import numpy as np
 import pandas as pd
 
@@ -45,3 +47,10 @@ def to_points(values: pd.Series | pd.DataFrame, task: Task) -> pd.Series | pd.Da
 
 def from_points(points: pd.Series | pd.DataFrame, task: Task) -> pd.Series | pd.DataFrame:
     return points.replace({p: float(n) for n, p in enumerate(task.points or [])}) if task.classes else points
+
+
+def seeded_rank(ids: pd.Index, seed: int) -> pd.Series:
+    """A random but fixed number for each id, so that adding a slide does not reshuffle a sample."""
+    key = seed.to_bytes(4)
+    hashes = (hashlib.blake2b(name.encode(), digest_size=6, key=key).digest() for name in ids)
+    return pd.Series([int.from_bytes(value) for value in hashes], ids, "int64")

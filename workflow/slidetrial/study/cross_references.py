@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterable, Iterator
 
 from slidetrial.errors import choices
-from slidetrial.stats.catalogue import METRICS
+from slidetrial.stats import METRICS
 from slidetrial.study.analysis_settings import Criterion
 from slidetrial.study.protocol import Study
 from slidetrial.study.task import Task
 from slidetrial.study.yaml_text import Place
 
 Faults = Iterator[tuple[Place, str]]
+MODEL_METRICS = [n for n, m in METRICS.items() if m.needs in ("call", "score", "probabilities")]
 RESERVED_TEST_SETS = ("all", "tune", "out_of_fold")
 
 
@@ -28,7 +29,8 @@ def applies(criterion: Criterion, name: str, task: Task) -> bool:
         return False
     if criterion.class_ not in (None, *task.classes):
         return False
-    return ("binary" if criterion.cut or criterion.class_ else task.type) in METRICS[criterion.metric].kinds
+    kind = "binary" if criterion.cut or criterion.class_ else task.type
+    return kind in METRICS[criterion.metric].kinds and (criterion.metric != "icc" or kind == "continuous")
 
 
 def _known(place: Place, name: str | None, known: Iterable[str], what: str) -> Faults:
@@ -97,7 +99,7 @@ def _test_sets(study: Study) -> Faults:
 
 def _criterion(study: Study, criterion: Criterion, place: Place) -> Faults:
     faults = [
-        *_known(place, criterion.metric, [name for name, m in METRICS.items() if m.kinds], "a model's metric"),
+        *_known(place, criterion.metric, MODEL_METRICS, "a model's metric"),
         *_known(place, criterion.test_set, ["all", *study.test_sets], "a test set"),
         *_known(place, criterion.model, study.models, "a model"),
         *_known(place, criterion.task, study.tasks, "a task"),

@@ -11,7 +11,7 @@ from slidetrial.study.strict import Names, Strict, Word
 
 POOLING_RULES = ("max", "mean", "top_k", "area")
 FUNCTION = re.compile(r"(?P<module>.+\.py|[^\W\d][\w.]*):(?P<function>[^\W\d]\w*)")
-FCN_KEYS = ("learn_from", "widths", "colour_jitter")
+FCN_KEYS = ("learn_from", "widths", "colour_jitter", "tiles_per_slide")
 PROBE_KEYS = ("encoder", "revision", "head")
 
 Side = Annotated[int, Field(ge=8, le=2048)]
@@ -67,7 +67,7 @@ class Network(Tiled):
     """A network that the workflow runs on the slides."""
 
     network: str = Field(
-        description="A `.pt2` or `.onnx` file, `module:function`, or a model folder (slidetrial's or WSInfer's)."
+        description="A `.pt2` or `.onnx` file, `module:function`, or a folder of slidetrial's or WSInfer's."
     )
     resize_px: Side | None = Field(None, description="Resize each tile to this, as Pillow's bilinear does.")
     normalize: Normalize | None = Field(None, description="By default the network gets RGB from 0 to 1.")
@@ -82,7 +82,7 @@ class Network(Tiled):
     )
     classes: Names = Field(
         [],
-        description="The task's class for each output, in the network's order; outputs of one class are added. "
+        description="The task's class for each output, in order; outputs of one class are added. "
         "By default a model folder's own names, else the task's order.",
     )
     scale: float = Field(
@@ -123,7 +123,7 @@ class Trained(Tiled):
     head: Annotated[Literal["linear", "attention"], Word] = Field(
         "attention", description="For `probe`: a linear layer on the mean embedding, or attention pooling."
     )
-    tiles_per_slide: int = Field(64, ge=1, description="The most tiles that a train slide gives.")
+    tiles_per_slide: int = Field(64, ge=1, description="For `fcn`: the most tiles that a slide gives.")
     epochs: int = Field(30, ge=1, le=10_000, description="Passes over the training tiles or slides.")
     learning_rate: Positive | None = Field(None, description="By default 0.05 for `fcn`, 0.002 for `probe`.")
     threads: int = Field(1, ge=1, le=256, description="Training's threads. The weights depend on it.")

@@ -30,7 +30,9 @@ class Document:
 
     def line(self, place: Place) -> int | None:
         """The line of a key, or of the nearest key above it that the file has."""
-        return next((self.lines[place[:n]] for n in range(len(place), 0, -1) if place[:n] in self.lines), None)
+        return next(
+            (self.lines[place[:n]] for n in range(len(place), 0, -1) if place[:n] in self.lines), None
+        )
 
     def convert(self, node: yaml.Node, place: Place) -> object:
         self.count += 1

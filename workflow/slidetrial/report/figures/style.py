@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from slidetrial.report import wording
-from slidetrial.stats.catalogue import METRICS
+from slidetrial.stats import METRICS
 
 PAGE_WIDTH_IN = 7.2
 COLUMN_WIDTH_IN = 3.5
@@ -70,4 +70,6 @@ def legend_below(figure: Figure, names: list[str]) -> None:
     if len(names) > 1:
         handles = [mpl.lines.Line2D([], [], color=colour(n), marker="o", ms=4) for n in range(len(names))]
         columns = min(len(names), 3 if figure.get_figwidth() > COLUMN_WIDTH_IN else 1)
-        figure.legend(handles, [" " + short(name) for name in names], loc="outside lower center", ncols=columns)
+        figure.legend(
+            handles, [" " + short(name) for name in names], loc="outside lower center", ncols=columns
+        )

@@ -66,5 +66,7 @@ def id_column(study: Study, cells: Cells) -> str:
 def subjects(study: Study, cells: Cells, slides: pd.DataFrame) -> pd.DataFrame:
     """`level` (the id column) and `id` of every row, checked against the slides table."""
     column = id_column(study, cells)
-    cells.flag(cells[column], cells[column] == "", f"The {column} is empty.", "Fill it in, or delete the row.")
+    cells.flag(
+        cells[column], cells[column] == "", f"The {column} is empty.", "Fill it in, or delete the row."
+    )
     return pd.DataFrame({"level": column, "id": cells.linked(column, slides[column], "the slides table")})

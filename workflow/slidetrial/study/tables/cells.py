@@ -48,7 +48,8 @@ class Cells:
         """Add a problem for each bad row. `{}` in the message stands for its value."""
         found = dict.fromkeys(values[np.asarray(bad, bool)].items())
         self.problems += [
-            Problem(self.source.file, message.replace("{}", str(value)[:80]), remedy, row) for row, value in found
+            Problem(self.source.file, message.replace("{}", str(value)[:80]), remedy, row)
+            for row, value in found
         ]
 
     def require(self, *columns: str) -> None:
@@ -105,7 +106,9 @@ class Cells:
         valid = plain.str.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
         values = plain.where(valid).astype("float64")
         values = values.where(np.isfinite(values)) * np.where(text.str.endswith("%"), percent, 1.0)
-        self.flag(text, given & values.isna(), f"The {text.name} '{{}}' is not a number.", "Correct or clear it.")
+        self.flag(
+            text, given & values.isna(), f"The {text.name} '{{}}' is not a number.", "Correct or clear it."
+        )
         return values
 
     def labels(self, text: pd.Series, task: Task) -> pd.Series:
@@ -138,7 +141,8 @@ class Cells:
         )
         parsed = pd.to_datetime(iso, format="%Y-%m-%d", errors="coerce")
         named = iso.isna() & typed.map(_names_a_month).astype(bool)
-        parsed[named] = pd.to_datetime(typed[named], format="mixed", errors="coerce", utc=True).dt.date
+        spelled = pd.to_datetime(typed[named], format="mixed", errors="coerce", utc=True)
+        parsed[named] = spelled.dt.tz_localize(None).dt.normalize()
         bad = text.isin(typed[parsed.isna()])
         self.flag(text, bad, f"The {column} '{{}}' is not a date.", "Write it as 2026-01-31.")
         return text.map(dict(zip(typed, parsed, strict=True))).astype("datetime64[s]")

@@ -8,12 +8,16 @@ import zipfile
 from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from slidetrial.errors import InputError, Problem, choices
 from slidetrial.study.source import Source
 from slidetrial.study.spelling import column_key
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 MAX_BYTES = 1_000_000_000
 MAX_COLUMNS = 2000
@@ -85,6 +89,15 @@ def _text(cell: object) -> str:
     return cell.isoformat() if isinstance(cell, datetime.date) else unicodedata.normalize("NFC", str(cell))
 
 
+def _sheet(sheet: "CalamineSheet") -> Rows:
+    """A cell merged downwards, such as a case's id beside its cores, holds for each of its rows."""
+    rows = [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
+
+
 def _workbook(path: Path, source: Source, keys: set[str]) -> Rows:
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -92,21 +105,20 @@ def _workbook(path: Path, source: Source, keys: set[str]) -> Rows:
         with zipfile.ZipFile(path) as archive:
             _within_limit(source, sum(member.file_size for member in archive.infolist()))
     try:
-        book = CalamineWorkbook.from_path(path)
+        book = CalamineWorkbook.from_path(path, load_merged_cells=path.suffix.lower() != ".ods")
         if source.sheet and source.sheet not in book.sheet_names:
             remedy = choices(source.sheet, book.sheet_names)
             raise InputError(Problem(source.file, f"It has no sheet '{source.sheet}'.", remedy))
-        cells = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in ([source.sheet] if source.sheet else book.sheet_names)
-        }
+        names = [source.sheet] if source.sheet else book.sheet_names
+        sheets = {name: _sheet(book.get_sheet_by_name(name)) for name in names}
     except CalamineError as error:
         raise InputError(Problem(source.file, f"Not a workbook: {error}.", "Save it again.")) from None
-    sheets = {name: [[_text(cell) for cell in row] for row in rows] for name, rows in cells.items()}
     fits = {name: _header(rows, keys)[0] for name, rows in sheets.items()}
     best = [name for name, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1 and fits[best[0]]:
-        raise InputError(Problem(source.file, f"The sheets {', '.join(best)} all fit.", "Name one as `sheet`."))
+        raise InputError(
+            Problem(source.file, f"The sheets {', '.join(best)} all fit.", "Name one as `sheet`.")
+        )
     return sheets[best[0]]
 
 
@@ -132,17 +144,20 @@ def _below_header(rows: Rows, source: Source, keys: set[str]) -> pd.DataFrame:
         remedy = "Rename them, or map them, as in `columns: {slide_id: Slide}`."
         raise InputError(Problem(source.file, message if first else "It is empty.", remedy))
     header = [cell.strip() for cell in rows[at]]
-    if max(map(len, rows)) > MAX_COLUMNS:
+    if (width := max(map(len, rows))) > MAX_COLUMNS:
         remedy = "Remove those that the study does not need."
         raise InputError(Problem(source.file, f"It has over {MAX_COLUMNS} columns.", remedy))
-    body = rows[at + 1 :]
-    cells = pd.DataFrame(body, index=range(at + 2, len(rows) + 1), dtype="str")
-    cells = cells.reindex(columns=range(max(len(header), cells.shape[1]))).astype("str").fillna("")
+    body = [row + [""] * (width - len(row)) for row in rows[at + 1 :]]
+    cells = pd.DataFrame(body, index=range(at + 2, len(rows) + 1), columns=range(width), dtype="str")
     cells = cells.apply(lambda column: column.str.strip())
-    named = [n for n, name in enumerate(header) if name and not name.startswith(("Unnamed: ", "__index_level"))]
+    named = [
+        n for n, name in enumerate(header) if name and not name.startswith(("Unnamed: ", "__index_level"))
+    ]
     stray = (cells.iloc[:, named[-1] + 1 :] != "").any(axis=1)
     problems = [
-        Problem(source.file, "It has more cells than the header.", "Put text with a separator in quotes.", row)
+        Problem(
+            source.file, "It has more cells than the header.", "Put text with a separator in quotes.", row
+        )
         for row in cells.index[stray]
     ]
     cells = cells[named].set_axis([header[n] for n in named], axis=1)

@@ -73,13 +73,19 @@ def _against_protocol(study: Study, slides: pd.DataFrame) -> Iterator[Problem]:
     for name, model in study.models.items():
         if model.threshold and model.threshold.rule != "value" and not (slides["split"] == "tune").any():
             remedy = "Mark some patients `tune` in the `split` column, or give the threshold as a number."
-            yield Problem(file, f"The threshold of '{name}' is chosen on the tune split, which is empty.", remedy)
+            yield Problem(
+                file, f"The threshold of '{name}' is chosen on the tune split, which is empty.", remedy
+            )
 
 
-def _lacking(study: Study, slides: pd.DataFrame, labels: pd.DataFrame, ratings: pd.DataFrame) -> Iterator[Problem]:
+def _lacking(
+    study: Study, slides: pd.DataFrame, labels: pd.DataFrame, ratings: pd.DataFrame
+) -> Iterator[Problem]:
     answered = {*labels["task"], *ratings["task"].unique()}
     for name, task in study.tasks.items():
         if name not in answered and not task.sum_of:
             column = name if study.named_tasks else "label"
-            remedy = f"Add a '{column}' column to the slides table (or map yours with `columns`), or add ratings."
+            remedy = (
+                f"Add a '{column}' column to the slides table (or map yours with `columns`), or add ratings."
+            )
             yield Problem(str(study.path), f"Nothing gives the task '{name}' a label.", remedy)

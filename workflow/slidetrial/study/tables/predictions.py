@@ -48,7 +48,9 @@ def _answers(study: Study, model: Predictions, name: str, cells: Cells) -> dict[
     per_class = [f"score_{known}" for known in task.classes if f"score_{known}" in cells.table]
     scored = bool(per_class) or "score" in cells.table
     # Beside scores, a column that is merely named `label` is as often the truth as the model's call.
-    named = {column_key(our) for our in source.columns} & {column_key(c) for c in ("label", name, f"{name}_label")}
+    named = {column_key(our) for our in source.columns} & {
+        column_key(c) for c in ("label", name, f"{name}_label")
+    }
     labelled = "label" in cells.table and (bool(named) or not scored)
     if not scored and not labelled:
         cells.require("score")
@@ -93,7 +95,11 @@ def _class_scores(task: Task, cells: Cells) -> pd.Series:
     blank = np.isnan(scores)
     partial = blank.any(axis=1) & ~blank.all(axis=1)
     cells.flag(cells[columns[0]], partial, "Only some classes have a score.", "Fill in all of them, or none.")
-    return pd.Series([None if gap else row for row, gap in zip(scores, blank.any(axis=1), strict=True)], cells.table.index, "object")
+    return pd.Series(
+        [None if gap else row for row, gap in zip(scores, blank.any(axis=1), strict=True)],
+        cells.table.index,
+        "object",
+    )
 
 
 def read_trained_on(study: Study, name: str, problems: list[Problem]) -> pd.DataFrame:

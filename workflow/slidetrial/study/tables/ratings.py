@@ -53,7 +53,9 @@ def _reads(study: Study, task: str, cells: Cells, slides: pd.DataFrame) -> pd.Da
         patient = about["id"].map(slides.drop_duplicates("slide_id").set_index("slide_id")["patient_id"])
         typed = cells["patient_id"]
         other = patient.notna() & (typed != "") & (typed.str.casefold() != patient.str.casefold())
-        cells.flag(typed, other, "The slides table gives this slide another patient than '{}'.", "Correct one.")
+        cells.flag(
+            typed, other, "The slides table gives this slide another patient than '{}'.", "Correct one."
+        )
     return about.assign(
         task=task,
         rater=cells["rater"],

@@ -30,7 +30,9 @@ def read_long(study: Study, source: Source, known: Collection[str]) -> pd.DataFr
     mapped = {ours.get(column_key(our), our): theirs[column_key(n)] for our, n in source.columns.items()}
     free = {key: name for key, name in theirs.items() if name not in mapped.values()}
     matches = {name: m for name in free.values() if pattern and (m := pattern.fullmatch(_squeeze(name)))}
-    stacked = {name: m for name, m in matches.items() if column_key(name) not in ours or "task" in m.groupdict()}
+    stacked = {
+        name: m for name, m in matches.items() if column_key(name) not in ours or "task" in m.groupdict()
+    }
     kept = None if source.metadata is None else {column_key(name) for name in source.metadata}
     columns = {
         ours.get(key, name): name
@@ -74,7 +76,9 @@ def _stack(
     proper = {column_key(name): name for name in itertools.chain(source.raters, study.tasks)}
     blocks = []
     for name, match in stacked.items():
-        parts = {k: proper[column_key(v)] if k in ("rater", "task") else v for k, v in match.groupdict().items()}
+        parts = {
+            k: proper[column_key(v)] if k in ("rater", "task") else v for k, v in match.groupdict().items()
+        }
         blocks.append(fixed.assign(**parts, **{source.cells: cells[name]}))
     seen = {block["rater"].iloc[0] for block in blocks if source.raters and len(block)}
     absent = [f"rater '{rater}'" for rater in source.raters if rater not in seen]

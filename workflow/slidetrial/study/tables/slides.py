@@ -61,7 +61,9 @@ def read_slides(study: Study, problems: list[Problem]) -> tuple[pd.DataFrame, pd
 
 def _used_elsewhere(study: Study, source: Source, table: pd.DataFrame) -> list[str]:
     """Columns that hold raters' or models' answers, when one file serves as several tables."""
-    others = [s for s in study.sources if s is not source and study.locate(s.file) == study.locate(source.file)]
+    others = [
+        s for s in study.sources if s is not source and study.locate(s.file) == study.locate(source.file)
+    ]
     mapped = {column_key(name) for other in others for name in other.columns.values()}
     patterns = [pattern for other in others if (pattern := wide_pattern(other, study.tasks))]
     return [
@@ -144,16 +146,22 @@ def _splits(cells: Cells) -> pd.Series:
 def _first_scans(cells: Cells) -> pd.Series:
     ids, typed = cells["slide_id"], cells["rescan_of"]
     typed = typed.where(typed.isin(ids) | ~typed.str.casefold().isin(MISSING), "")
-    first = Cells(cells.source, typed.to_frame(), cells.problems).linked("rescan_of", ids, "the slide_id column")
+    first = Cells(cells.source, typed.to_frame(), cells.problems).linked(
+        "rescan_of", ids, "the slide_id column"
+    )
     chained = first.isin(ids[first.notna()])
     cells.flag(first, chained, "'{}' is itself a rescan.", "Name the first scan of the glass in `rescan_of`.")
     patient = first.map(dict(zip(ids, cells["patient_id"], strict=True)))
     other = first.notna() & (patient != cells["patient_id"])
-    cells.flag(first, other, "Its first scan '{}' belongs to another patient.", "Correct one of the two rows.")
+    cells.flag(
+        first, other, "Its first scan '{}' belongs to another patient.", "Correct one of the two rows."
+    )
     return first
 
 
 def _one_per_unit(cells: Cells, slides: pd.DataFrame, unit: str, column: str) -> None:
     first = slides.groupby(unit)[column].transform("first")
     remedy = "A case has one patient: make its id unique across patients."
-    cells.flag(slides[unit], slides[column] != first, f"The {unit} '{{}}' has two values of {column}.", remedy)
+    cells.flag(
+        slides[unit], slides[column] != first, f"The {unit} '{{}}' has two values of {column}.", remedy
+    )

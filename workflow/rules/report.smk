@@ -1,0 +1,26 @@
+rule report:
+    input:
+        layout.REPORT,
+
+
+rule write_report:
+    input:
+        rules.ingest.input,
+        rules.agreement.input,
+        rules.testsets.input,
+        rules.infer.input,
+        rules.performance.input,
+    output:
+        layout.REPORT,
+        layout.ESTIMATES,
+        layout.FINDINGS,
+        layout.PROVENANCE,
+        layout.CODES,
+    log:
+        layout.LOGS / "report.log",
+    conda:
+        "../../envs/stats.yaml"
+    params:
+        key=plan.key("report"),
+    shell:
+        "{LAUNCH} {log:q} report {input:q}"

@@ -1,0 +1,33 @@
+"""A clinic's mix of cases, as strata with shares."""
+
+import numpy as np
+import pandas as pd
+
+from slidetrial.stages.cases import Question
+from slidetrial.study.spelling import label_key
+from slidetrial.study.tables.cells import per_value
+from slidetrial.study.task import Task
+from slidetrial.study.test_sets import TestSet
+
+REST = "(the rest)"
+
+
+def mix_of(
+    spec: TestSet, task: Task, cases: pd.DataFrame, truth: np.ndarray
+) -> tuple[pd.Series, dict[str, float]]:
+    """Each unit's stratum (none without a reference) and each stratum's share of the clinic."""
+    assert spec.prevalence is not None
+    shares, first = dict(spec.prevalence), next(iter(spec.prevalence))
+    rest = REST
+    if spec.by:
+        listed = {label_key(level): level for level in shares}
+        strata = per_value(cases[spec.by].fillna(""), lambda level: listed.get(label_key(level), REST))
+    elif first in task.cuts and first not in task.classes:
+        strata = pd.Series(np.where(Question(task, cut=first).answers(truth) == 1, first, REST), cases.index)
+    else:
+        unlisted = [name for name in task.classes if name not in shares]
+        rest = unlisted[0] if len(unlisted) == 1 else REST
+        names = {float(n): name if name in shares else rest for n, name in enumerate(task.classes)}
+        strata = pd.Series(truth, cases.index).map(names)
+    left = 1 - sum(shares.values())
+    return strata.where(~np.isnan(truth)), shares | {rest: left if left > 1e-6 else 0.0}
