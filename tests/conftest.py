@@ -1,9 +1,14 @@
+import importlib
 import os
 import textwrap
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import settings
+
+from slidetrial.stages.jobs import JOBS
+from slidetrial.study.load import load_study
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -39,3 +44,52 @@ def write_study(tmp_path):
         return tmp_path / "study.yaml"
 
     return write
+
+
+class Answers:
+    """What the stages wrote into `results/` of the working directory."""
+
+    def table(self, stage, name):
+        return pd.read_parquet(Path("results", stage, f"{name}.parquet"))
+
+    def rows(self, kind="estimates", **equal):
+        table = pd.concat(map(pd.read_parquet, sorted(Path("results").glob(f"*/*{kind}.parquet"))))
+        for column, value in equal.items():
+            table = table[table[column] == value]
+        return table
+
+    def estimate(self, metric, subject="m", test_set="all", group="", **equal):
+        (row,) = self.rows(
+            metric=metric, subject=subject, test_set=test_set, group=group, **equal
+        ).itertuples()
+        return row
+
+    def finding(self, check, **equal):
+        (row,) = self.rows("findings", check=check, **equal).itertuples()
+        return row
+
+
+@pytest.fixture
+def analyse(write_study, tmp_path, monkeypatch):
+    """Write a study of tables, and run its jobs in this process up to `performance`, then those in `more`."""
+
+    def run(protocol, more=(), **tables):
+        monkeypatch.chdir(tmp_path)
+        study = load_study(write_study(protocol, **tables))
+        for name in (
+            "tables",
+            "leakage",
+            "reference",
+            "agreement",
+            "testsets",
+            "scores",
+            "performance",
+            *more,
+        ):
+            job = JOBS[name]
+            getattr(importlib.import_module(f"slidetrial.stages.{job.module}"), job.function)(
+                study.only(job.keys)
+            )
+        return Answers()
+
+    return run

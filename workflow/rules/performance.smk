@@ -1,5 +1,13 @@
 PERFORMANCE = layout.stage_outputs(
-    "performance", "evaluated", "curves", "confusion", "points", "subgroups", "clinic", "clinic_replicates", "prevalences"
+    "performance",
+    "evaluated",
+    "curves",
+    "confusion",
+    "points",
+    "subgroups",
+    "clinic",
+    "clinic_replicates",
+    "prevalences",
 )
 
 

@@ -6,6 +6,7 @@ rule report:
 rule write_report:
     input:
         rules.ingest.input,
+        rules.audit.input,
         rules.agreement.input,
         rules.testsets.input,
         rules.infer.input,

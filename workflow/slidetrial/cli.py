@@ -21,6 +21,10 @@ app = typer.Typer(
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file, or its folder.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]
 Cores = Annotated[int | None, typer.Option(min=1, help="How many cores to use; by default all.")]
+Claim = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="AT_LEAST EXPECTED", help="The bound to show, and the true value that you expect."),
+]
 
 
 @app.command()
@@ -85,6 +89,22 @@ def run(
         flags=words[end:],
     )
     raise typer.Exit(status)
+
+
+@app.command()
+def plan(
+    sensitivity: Claim = None,
+    specificity: Claim = None,
+    auroc: Claim = None,
+    power: Annotated[float, typer.Option(help="The chance that the criterion passes.")] = 0.8,
+    prevalence: Annotated[float | None, typer.Option(help="The clinic's, for a sequential study.")] = None,
+    ratio: Annotated[float, typer.Option(help="Negatives for each positive, for an enriched AUROC.")] = 1.0,
+) -> None:
+    """How many patients a claim needs. Example: --sensitivity 0.90 0.96 --prevalence 0.01"""
+    from slidetrial.commands.plan import describe_plan
+
+    asked = {"sensitivity": sensitivity, "specificity": specificity, "auroc": auroc}
+    print(describe_plan(asked, power, prevalence, ratio))
 
 
 def main() -> None:

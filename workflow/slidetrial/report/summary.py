@@ -20,6 +20,8 @@ CHECKS = {
     "duplicate_images": "No duplicate images",
     "external_site": "External site",
     "confounder": "No confounding",
+    "metadata_baseline": "Metadata alone is uninformative",
+    "within_level": "Holds within levels",
     "hidden_stratum": "No hidden stratum",
     "rater_agreement": "Rater agreement",
     "rater_out_of_line": "Raters in line",
@@ -72,7 +74,10 @@ def _tested(outputs: Outputs) -> str:
         )
     if not study.models:
         slides = outputs.slides
-        size = f"{wording.count(len(slides), 'slide')} of {wording.count(slides['patient_id'].nunique(), 'patient')}"
+        size = (
+            f"{wording.count(len(slides), 'slide')} of "
+            f"{wording.count(slides['patient_id'].nunique(), 'patient')}"
+        )
         return f"This study has no model. It measures how raters agree on {question}, on {size}."
     row = pick(outputs.table("testsets", "sizes"), task=name, test_set="all").iloc[0]
     return (

@@ -43,7 +43,9 @@ JOBS = {
     "tables": Job(
         "ingest", ("slides", "ratings", "models", "test_sets", "subgroups", "criteria", "audit", "agreement")
     ),
-    "reference": Job("reference", ("agreement",)),
+    "leakage": Job("audit.leakage", ("models",)),
+    "screens": Job("audit.screens", (*SAMPLING, "audit", "performance")),
+    "reference": Job("reference", ("agreement", "slides", "ratings")),
     "agreement": Job("agreement", (*SAMPLING, "agreement")),
     "testsets": Job("testsets", ("seed", "test_sets")),
     "scores": Job("scores", (*SAMPLING, "models", "test_sets")),

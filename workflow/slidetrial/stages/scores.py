@@ -30,7 +30,7 @@ def run(study: Study) -> None:
     slides = pd.read_parquet(layout.SLIDES)
     table = _gather(study)
     results = Results("infer")
-    scores, decisions, thresholds = [], [], []
+    scores, decisions, thresholds = list[pd.DataFrame](), list[pd.DataFrame](), []
     for model in study.models:
         by_task: dict[str, pd.DataFrame] = {}
         for name, task in sorted(study.tasks.items(), key=lambda item: bool(item[1].sum_of)):

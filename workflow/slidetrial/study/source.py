@@ -15,7 +15,10 @@ class Source(Strict):
     """A table: its file name alone, or the keys below."""
 
     file: str = Field(min_length=1, description="CSV, TSV, Excel or Parquet.")
-    columns: dict[str, str] = Field({}, description="Our name for a column, and the file's.")
+    columns: dict[str, Annotated[Names, Field(min_length=1)]] = Field(
+        {},
+        description="Our name for a column, and the file's. A list, as in `[Case, Core]`, is joined by `/`.",
+    )
     raters: Names = Field([], description="In a table with one column a rater: their names.")
     wide: str | None = Field(
         None,
@@ -55,6 +58,11 @@ class Source(Strict):
         if ("rater" in used) != bool(self.raters):
             raise ValueError("List the raters under `raters`, and put {rater} in `wide`.")
         return self
+
+    @property
+    def mapped(self) -> list[str]:
+        """The file's columns that `columns` names."""
+        return [name for names in self.columns.values() for name in names]
 
     @property
     def pattern(self) -> str | None:

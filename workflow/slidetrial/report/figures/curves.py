@@ -1,5 +1,7 @@
 """ROC, precision-recall, reliability and decision curves."""
 
+from typing import Literal
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,7 +11,7 @@ from slidetrial.report.figures.style import GREY, colour, legend_below, panels, 
 from slidetrial.report.outputs import pick
 
 
-def _banded(axes: Axes, curves: pd.DataFrame, models: list[str], step: str | None = None) -> None:
+def _banded(axes: Axes, curves: pd.DataFrame, models: list[str], step: Literal["pre"] | None = None) -> None:
     for n, model in enumerate(models):
         if len(own := pick(curves, subject=model)):
             axes.fill_between(

@@ -59,7 +59,7 @@ def confusion(counts: pd.DataFrame, classes: list[str]) -> Figure:
 
 
 def rater_matrix(values: pd.DataFrame, title: str, usage: pd.DataFrame | None) -> Figure:
-    """Agreement of each pair, with a rater's own repeat on the diagonal; beside it, how each used the scale."""
+    """Each pair's agreement, with own repeats on the diagonal; beside it, how each rater used the scale."""
     stacked = len(values) > 8 and usage is not None
     shape = (1, 1) if usage is None else (1, 2) if stacked else (2, 1)
     figure, axes = panels(*shape, height_in=min(2.2 + 0.2 * len(values), 6), wide=len(values) > 6)

@@ -20,7 +20,8 @@ PAIRED = ("kappa", "kappa_quadratic", "raw_agreement", "ccc", "bias", "loa_lower
 PROFILE = ("agreement_with_rest", "agreement_gap", "tendency")
 SHOWN_TIES = 50
 HOW_TO_READ = (
-    "Kappa and the ICC are 1 for perfect agreement and 0 for chance. Kappa is low whenever one class is rare, "
+    "Kappa and the ICC are 1 for perfect agreement and 0 for chance. Kappa is low whenever "
+    "one class is rare, "
     "so read it beside raw agreement and Gwet's coefficient. A model cannot be shown to be better than the "
     "labels that judge it: where raters split, so does the reference."
 )

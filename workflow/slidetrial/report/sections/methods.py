@@ -20,7 +20,8 @@ SOURCES = {
 def section(outputs: Outputs) -> Section:
     study = outputs.study
     result = (
-        f"Intervals are 95% confidence intervals with the patient as the independent unit. Where one rests on "
+        "Intervals are 95% confidence intervals with the patient as the independent unit. Where "
+        "one rests on "
         f"resampling, it uses {study.draws:,} draws of patients with seed {study.seed}, shared by all models."
     )
     used = outputs.estimates[outputs.estimates["metric"].isin(METRICS) & (outputs.estimates["method"] != "")]
@@ -47,10 +48,13 @@ def _references(outputs: Outputs) -> Iterator[str]:
             text += f" It is the sum of the references of {wording.listing(task.sum_of)}."
         elif "consensus" in counts:
             method = study.agreement.consensus or ("median" if task.graded else "majority")
-            method = "Dawid-Skene estimate" if method == "dawid_skene" else method
-            text += f" The consensus is the {method} of first reads in the arm '{study.agreement.arm}'."
+            named = "Dawid-Skene estimate" if method == "dawid_skene" else method
+            text += f" The consensus is the {named} of first reads in the arm '{study.agreement.arm}'."
         if task.unit != "slide":
-            text += f" Slides add up to a {task.unit} by their {'maximum' if task.combination == 'max' else 'mean'}."
+            text += (
+                f" Slides add up to a {task.unit} by their "
+                f"{'maximum' if task.combination == 'max' else 'mean'}."
+            )
         yield text
 
 
@@ -58,14 +62,21 @@ def _limitations(outputs: Outputs) -> Iterator[str]:
     study, slides = outputs.study, outputs.slides
     if (slides["patient_id"] == slides["slide_id"]).all():
         yield (
-            "No patients were named, so the slides were taken to be independent. If some share a patient, the "
+            "No patients were named, so the slides were taken to be independent. If some share a "
+            "patient, the "
             "intervals are too narrow."
         )
     if study.models and study.sampling != "consecutive":
         yield (
-            "The cases are not known to be consecutive, so predictive values, workload and calibration on the "
+            "The cases are not known to be consecutive, so predictive values, workload and "
+            "calibration on the "
             "whole test split do not describe a clinic."
         )
     if unassessed := int((outputs.findings["status"] == "not_assessed").sum()):
-        yield f"{wording.count(unassessed, 'check')} could not be made. Each says in its section what it needs."
-    yield "The results describe these cases and this protocol. They are evidence for a decision, not the decision."
+        yield (
+            f"{wording.count(unassessed, 'check')} could not be made. Each says in its section what it needs."
+        )
+    yield (
+        "The results describe these cases and this protocol. They are evidence for a decision, "
+        "not the decision."
+    )

@@ -42,7 +42,10 @@ def section(outputs: Outputs) -> Section:
                 )
     flow = pick(flows, task=next(iter(study.tasks))).set_index("step")["n"]
     unit = next(iter(study.tasks.values())).unit
-    result = f"Of {wording.count(flow['Test split'], unit)} in the test split, {flow['With a reference']:,} could be analysed."
+    result = (
+        f"Of {wording.count(flow['Test split'], unit)} in the test split, "
+        f"{flow['With a reference']:,} could be analysed."
+    )
     return Section("testsets", "Test sets", result, blocks, HOW_TO_READ)
 
 

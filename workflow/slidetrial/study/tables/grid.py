@@ -105,12 +105,13 @@ def _workbook(path: Path, source: Source, keys: set[str]) -> Rows:
         with zipfile.ZipFile(path) as archive:
             _within_limit(source, sum(member.file_size for member in archive.infolist()))
     try:
-        book = CalamineWorkbook.from_path(path, load_merged_cells=path.suffix.lower() != ".ods")
+        book = CalamineWorkbook.from_path(path)
         if source.sheet and source.sheet not in book.sheet_names:
             remedy = choices(source.sheet, book.sheet_names)
             raise InputError(Problem(source.file, f"It has no sheet '{source.sheet}'.", remedy))
         names = [source.sheet] if source.sheet else book.sheet_names
-        sheets = {name: _sheet(book.get_sheet_by_name(name)) for name in names}
+        merges = path.suffix.lower() != ".ods"
+        sheets = {name: _sheet(book.get_sheet_by_name(name, load_merged_cells=merges)) for name in names}
     except CalamineError as error:
         raise InputError(Problem(source.file, f"Not a workbook: {error}.", "Save it again.")) from None
     fits = {name: _header(rows, keys)[0] for name, rows in sheets.items()}

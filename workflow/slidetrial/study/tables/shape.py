@@ -16,35 +16,46 @@ from slidetrial.study.tables.grid import read_grid
 def read_long(study: Study, source: Source, known: Collection[str]) -> pd.DataFrame:
     """A table of text with the `known` columns under our names. Stacked rows share a row number."""
     pattern = wide_pattern(source, study.tasks)
-    expected = [*known, *source.columns.values(), *source.raters, *source.where]
+    expected = [*known, *source.mapped, *source.raters, *source.where]
     cells = read_grid(study.locate(source.file), source, expected)
     theirs = {column_key(name): name for name in cells.columns}
     ours = {column_key(name): name for name in known}
-    wanted = [*source.columns.values(), *source.where, *(source.metadata or ())]
+    wanted = [*source.mapped, *source.where, *(source.metadata or ())]
     if absent := [name for name in wanted if column_key(name) not in theirs]:
         raise InputError(
             *(Problem(source.file, f"It has no column '{n}'.", choices(n, cells.columns)) for n in absent)
         )
     for name, values in source.where.items():
         cells = cells[cells[theirs[column_key(name)]].map(label_key).isin([label_key(v) for v in values])]
-    mapped = {ours.get(column_key(our), our): theirs[column_key(n)] for our, n in source.columns.items()}
-    free = {key: name for key, name in theirs.items() if name not in mapped.values()}
+    mapped = {
+        ours.get(column_key(our), our): _joined([cells[theirs[column_key(name)]] for name in names])
+        for our, names in source.columns.items()
+    }
+    free = {key: name for key, name in theirs.items() if key not in map(column_key, source.mapped)}
     matches = {name: m for name in free.values() if pattern and (m := pattern.fullmatch(_squeeze(name)))}
     stacked = {
         name: m for name, m in matches.items() if column_key(name) not in ours or "task" in m.groupdict()
     }
     kept = None if source.metadata is None else {column_key(name) for name in source.metadata}
     columns = {
-        ours.get(key, name): name
+        ours.get(key, name): cells[name]
         for key, name in free.items()
         if name not in stacked and (key in ours or kept is None or key in kept)
     }
-    table = pd.DataFrame({our: cells[name] for our, name in (columns | mapped).items()}, index=cells.index)
+    table = pd.DataFrame(columns | mapped, index=cells.index)
     if pattern:
         table = _stack(table, cells, stacked, source, study)
     if table.empty:
         raise InputError(Problem(source.file, "It has no rows to use.", "Check the file, and any `where`."))
     return table
+
+
+def _joined(parts: list[pd.Series]) -> pd.Series:
+    """Blank where any part is, so that a case's id left out beside a core is noticed."""
+    first, *rest = parts
+    return (
+        first.str.cat(rest, sep="/").mask(pd.concat(parts, axis=1).eq("").any(axis=1), "") if rest else first
+    )
 
 
 def _squeeze(name: str) -> str:

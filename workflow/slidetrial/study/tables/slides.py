@@ -64,7 +64,7 @@ def _used_elsewhere(study: Study, source: Source, table: pd.DataFrame) -> list[s
     others = [
         s for s in study.sources if s is not source and study.locate(s.file) == study.locate(source.file)
     ]
-    mapped = {column_key(name) for other in others for name in other.columns.values()}
+    mapped = {column_key(name) for other in others for name in other.mapped}
     patterns = [pattern for other in others if (pattern := wide_pattern(other, study.tasks))]
     return [
         column

@@ -8,7 +8,8 @@ from slidetrial.report.sections.performance.view import View
 
 HOW_TO_READ = (
     "Sensitivity, specificity and AUROC carry over to a clinic that sees the same kinds of case. Predictive "
-    "values, workload and calibration do not: they change with prevalence, so read them in a clinic's column. "
+    "values, workload and calibration do not: they change with prevalence, so read them in a "
+    "clinic's column. "
     "Intervals treat the patient, not the slide, as the independent unit."
 )
 

@@ -36,7 +36,8 @@ def _models(view: View) -> Iterator[Block]:
         yield view.heading("Model against model")
         yield Table(
             pd.DataFrame(cells),
-            "Paired on the same patients. The p-values are not adjusted, and a large one does not show equality.",
+            "Paired on the same patients. The p-values are not adjusted, and a large one does not "
+            "show equality.",
         )
 
 
@@ -58,7 +59,8 @@ def _raters(view: View) -> Iterator[Block]:
         yield view.heading("Model against raters")
         yield Table(
             cells,
-            "Each rater is left out in turn; that rater and the model are both scored against the consensus of the rest.",
+            "Each rater is left out in turn; that rater and the model are both scored against the "
+            "consensus of the rest.",
         )
 
 

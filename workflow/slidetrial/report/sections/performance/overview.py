@@ -44,7 +44,10 @@ def blocks(view: View) -> Iterator[Block]:
         if len(points := pick(view.detail("points"), subject=model)):
             rows = pick(view.rows(), subject=model, test_set="all")
             drawing = bland_altman(points["call"], points["truth"], (model, "Reference"), rows)
-            caption = f"{model} against the reference, with the bias and the limits of agreement (at most 2,000 points)."
+            caption = (
+                f"{model} against the reference, with the bias and the limits of agreement (at most 2,000 "
+                "points)."
+            )
             yield Figure(view.file(f"bland_altman_{model}"), drawing, caption)
     yield from _calibration(view, lines)
 
@@ -59,7 +62,10 @@ def _model(view: View, model: str) -> Iterator[Block]:
     ]
     everything = pd.concat(beside)
     leading = everything[everything["metric"].isin(view.leading)]
-    recall = f"Precision at recall is read at {view.outputs.study.performance.recall:.0%} recall, and is descriptive."
+    recall = (
+        f"Precision at recall is read at {view.outputs.study.performance.recall:.0%} recall, and "
+        "is descriptive."
+    )
     told = [
         _threshold(view, model),
         recall * ("precision_at_recall" in set(leading["metric"])),
@@ -99,7 +105,10 @@ def _threshold(view: View, model: str) -> str:
     aim = RULES.get(row["rule"]) or f"{wording.in_sentence(row['rule'])} {wording.percent(row['target'])}"
     text = f"The threshold, {row['threshold']:.4g}, was locked on the tune split for {aim}."
     if not math.isnan(row["assurance"]):
-        text += f" With a tune split of that size, the chance that it truly reaches this is {row['assurance']:.0%}."
+        text += (
+            " With a tune split of that size, the chance that it truly reaches this is "
+            f"{row['assurance']:.0%}."
+        )
     return text
 
 
