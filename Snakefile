@@ -1,26 +1,16 @@
-import sys
-from pathlib import Path
-
 from snakemake.utils import min_version
-
-min_version("9.20")
-
-if (Path(workflow.current_basedir.get_path_or_uri(secret_free=True)) / "workflow" / "slidetrial").is_dir():
-    sys.path.insert(0, str(workflow.current_basedir.join("workflow").get_path_or_uri(secret_free=True)))
 
 from slidetrial import layout
 from slidetrial.pipeline.plan import Plan
+
+min_version("9.20")
 
 if "study" not in config:
 
     configfile: "config/config.yaml"
 
 
-plan = Plan(
-    str(config["study"]),
-    conda=any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method),
-    await_demo=lambda: checkpoints.simulate.get(),
-)
+plan = Plan(str(config["study"]), workflow.deployment_settings, lambda: checkpoints.simulate.get())
 LAUNCH = plan.launch
 
 

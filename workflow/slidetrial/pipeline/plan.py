@@ -14,6 +14,7 @@ from slidetrial.study.load import load_study
 
 if TYPE_CHECKING:
     import pandas as pd
+    from snakemake.settings.types import DeploymentSettings
 
 
 @cache
@@ -27,10 +28,11 @@ def code_digest(part: str) -> str:
 class Plan:
     """One study. `await_demo` raises Snakemake's checkpoint signal until the demo's data exist."""
 
-    def __init__(self, study: str, conda: bool, await_demo: Callable[[], object]) -> None:
+    def __init__(self, study: str, deployment: "DeploymentSettings", await_demo: Callable[[], object]) -> None:
         self.study = load_study(study)
         self.is_demo = self.study.path.resolve() == bundle.DEMO_STUDY
         self._await_demo = await_demo
+        conda = any(method.name == "CONDA" for method in deployment.deployment_method)
         python = "python" if conda else sys.executable
         self.launch = shlex.join([python, "-I", str(bundle.PACKAGE / "launch.py"), str(self.study.path)])
 
