@@ -182,3 +182,13 @@ def test_the_order_of_rows_changes_no_estimate(analyse):
     )
     first = analyse(protocol, t=table).rows()
     pd.testing.assert_frame_equal(first, analyse(protocol, t=table.sample(frac=1, random_state=0)).rows())
+
+
+@pytest.mark.parametrize(("positives", "status"), [(35, "fail"), (36, "pass")])
+def test_a_study_too_small_for_its_criterion_is_told_so(analyse, positives, status):
+    # Without an error, the exact lower limit is 0.025 ** (1 / n), which first reaches 0.9 at 36.
+    answers = analyse(
+        MODEL + "criteria: [{metric: sensitivity, at_least: 0.9}]", t=counted(positives, 0, 50, 5)
+    )
+    assert answers.finding("study_size").status == status
+    assert ("needs 36 positive patients" in answers.finding("study_size").summary) == (status == "fail")

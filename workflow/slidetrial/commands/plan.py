@@ -29,7 +29,7 @@ def describe_plan(
         ),
         (0.001 <= ratio <= 1000, "--ratio", "It must lie between 0.001 and 1000.", "1 means equal classes."),
     )
-    if problems := [Problem(*problem) for holds, *problem in checks if not holds]:
+    if problems := [Problem(option, fault, remedy) for holds, option, fault, remedy in checks if not holds]:
         raise InputError(*problems)
     paragraphs, sizes = [], []
     for metric, values in claims.items():

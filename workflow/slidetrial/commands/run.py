@@ -2,7 +2,6 @@
 
 import csv
 import os
-import subprocess
 import sys
 import time
 from collections import Counter
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from slidetrial import bundle, layout
 from slidetrial.commands.check import check_study
+from slidetrial.commands.progress import call_snakemake
 from slidetrial.errors import InputError, Problem, choices
 from slidetrial.pipeline.stages import STAGES
 from slidetrial.stages.jobs import BAD_INPUT, FAILED, INPUT_ERROR_MARK
@@ -39,7 +39,7 @@ def run_study(
     folder = study.path.parent.resolve()
     targets = [*stages, *(["report"] if strict and stages and "report" not in stages else [])] or ["report"]
     command = [sys.executable, "-m", "snakemake", *targets, "--snakefile", str(bundle.SNAKEFILE)]
-    command += ["--config", f"study=./{study.path.name}", "--rerun-incomplete", "--quiet", "rules", "host"]
+    command += ["--config", f"study=./{study.path.name}", "--rerun-incomplete"]
     command += ["--cores", str(cores or "all")] if cores or not profile else []
     command += ["--forcerun", *(rule for s in stages or STAGES for rule in STAGES[s])] if force else []
     command += (
@@ -49,7 +49,7 @@ def run_study(
     rescore = force and (not stages or "infer" in stages)
     environment = os.environ | ({"SLIDETRIAL_BYPASS_STORE": "1"} if rescore else {})
     started = time.time()
-    if subprocess.run([*command, *flags], cwd=folder, env=environment, check=False).returncode:
+    if call_snakemake([*command, *flags], folder, environment, verbatim=bool(flags)):
         return BAD_INPUT if _met_bad_input(folder, started) else FAILED
     if "report" not in targets or {"-n", "--dry-run", "--dryrun"} & set(flags):
         return 0

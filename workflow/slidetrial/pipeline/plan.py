@@ -34,7 +34,8 @@ class Plan:
         self._await_demo = await_demo
         conda = any(method.name == "CONDA" for method in deployment.deployment_method)
         python = "python" if conda else sys.executable
-        self.launch = shlex.join([python, "-I", str(bundle.PACKAGE / "launch.py"), str(self.study.path)])
+        # A job's progress goes to standard output, apart from Snakemake's own messages.
+        self.launch = "2>&1 " + shlex.join([python, "-I", str(bundle.PACKAGE / "launch.py"), str(self.study.path)])
 
     def key(self, name: str) -> str:
         """What a job depends on besides its input files: its part of the protocol, and its code."""

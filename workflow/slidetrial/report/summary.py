@@ -15,7 +15,7 @@ STATUS_WORDS = {
 }
 CHECKS = {
     "criterion": "Criterion",
-    "study_size": "Study size",
+    "study_size": "Large enough",
     "patient_leakage": "Patients kept apart",
     "duplicate_images": "No duplicate images",
     "external_site": "External site",

@@ -14,6 +14,7 @@ from slidetrial.report.outputs import pick
 def _banded(axes: Axes, curves: pd.DataFrame, models: list[str], step: Literal["pre"] | None = None) -> None:
     for n, model in enumerate(models):
         if len(own := pick(curves, subject=model)):
+            own = pd.concat([own[:1].assign(x=0.0), own]) if step else own
             axes.fill_between(
                 own["x"], own["lower"], own["upper"], color=colour(n), alpha=0.14, lw=0, step=step
             )
@@ -47,9 +48,7 @@ def discrimination(curves: pd.DataFrame, rows: pd.DataFrame, models: list[str], 
     for panel, name in zip(axes[1:], test_sets, strict=True):
         _banded(panel, pick(curves, curve="precision_recall", test_set=name), models, step="pre")
         _locked(panel, pick(rows, test_set=name), models, "sensitivity", "ppv")
-        _square(
-            panel, "Sensitivity (recall)", "PPV (precision)", "As collected" if name == "all" else short(name)
-        )
+        _square(panel, "Sensitivity (recall)", "PPV (precision)", f"Precision-recall, {short(name, 14)}")
     legend_below(figure, models)
     return figure
 
@@ -68,7 +67,7 @@ def calibration(curves: pd.DataFrame, models: list[str]) -> Figure:
     first = pick(decisions, subject=decisions["subject"].iloc[0])
     right.plot(first["x"], first["treat_all"], color=GREY, ls="--", lw=0.9, label="Treat all")
     right.axhline(0, color=GREY, ls=":", lw=0.9, label="Treat none")
-    top = max(decisions["y"].max(), first["treat_all"].max(), 0.005) * 1.25
+    top = max(decisions["y"].max(), first["treat_all"].max(), 0.005) * 1.4
     right.set(xlim=(0, 1), ylim=(-0.4 * top, top), xlabel="Threshold probability", ylabel="Net benefit")
     right.set_title("Decision curve")
     right.xaxis.set_major_formatter(PercentFormatter(1))

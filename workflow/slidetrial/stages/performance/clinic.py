@@ -1,15 +1,13 @@
 """What a clinic would see: its next cases, each simulated clinic, and predictive values at any prevalence."""
 
-from dataclasses import asdict
-
 import numpy as np
 import pandas as pd
 
 from slidetrial import layout
 from slidetrial.stages.cases import questions
 from slidetrial.stages.performance.trial import Trial
-from slidetrial.stages.results import Results
-from slidetrial.stats import Binary, next_cases, prevalence_curve, replicate_values
+from slidetrial.stages.results import About, Results
+from slidetrial.stats import Binary, Sample, next_cases, prevalence_curve, replicate_values
 from slidetrial.stats.catalogue import METRICS
 
 PREVALENCES = (
@@ -25,25 +23,44 @@ def assess(trial: Trial, model: str, results: Results) -> None:
         binary = trial.predictions(model, question)
         if not isinstance(binary, Binary) or binary.call is None:
             continue
-        stated = []
+        stated = {}
         for name, spec in clinics.items():
             sample, about = trial.sample(name), question.about(trial.about(model, name))
-            ranges = pd.DataFrame(
-                {key: asdict(value) for key, value in next_cases(binary, sample, spec.cases).items()}
-            )
-            table = ranges.T.infer_objects()[["estimate", "lower", "upper", "note"]].reset_index(
-                names="metric"
-            )
-            results.detail("clinic", table.assign(cases=spec.cases), about)
-            if sample.n:
-                stated.append(round(float(np.average(binary.truth[sample.rows], weights=sample.weights)), 6))
+            results.detail("clinic", _next_cases(binary, sample, spec.cases, about, results), about)
+            if (
+                sample.n
+                and not spec.by
+                and (trial.task.type == "binary" or question.cut in (spec.prevalence or ()))
+            ):
+                stated[round(float(np.average(binary.truth[sample.rows], weights=sample.weights)), 9)] = about
         if len(np.unique(binary.truth[trial.sample().having(binary.present).rows])) == 2:
-            stated = [share for share in stated if 0 < share < 1]
-            curve = prevalence_curve(binary, trial.sample(), sorted({*PREVALENCES, *stated}))
-            curve["stated"] = curve["prevalence"].isin(stated)
+            curve = _by_prevalence(binary, trial.sample(), stated, results)
             results.detail("prevalences", curve, question.about(trial.about(model)))
     for name in clinics:
         _replicates(trial, model, name, results)
+
+
+def _next_cases(binary: Binary, sample: Sample, cases: int, about: About, results: Results) -> pd.DataFrame:
+    """The range holds the confidence interval, which simulation error alone could leave it short of."""
+    rows = []
+    for metric, seen in next_cases(binary, sample, cases).items():
+        sure = results.get(about, metric) if metric in METRICS else seen
+        lower, upper = np.minimum(seen.lower, sure.lower), np.maximum(seen.upper, sure.upper)
+        rows.append((metric, seen.estimate, lower, upper, cases, seen.note))
+    return pd.DataFrame(rows, columns=["metric", "estimate", "lower", "upper", "cases", "note"])
+
+
+def _by_prevalence(
+    binary: Binary, sample: Sample, stated: dict[float, About], results: Results
+) -> pd.DataFrame:
+    """At a test set's own prevalence the limits are that set's, so that the report has one answer."""
+    stated = {share: about for share, about in stated.items() if 0 < share < 1}
+    curve = prevalence_curve(binary, sample, sorted({*PREVALENCES, *stated})).set_index("prevalence")
+    for share, about in stated.items():
+        for metric in curve.columns.intersection(list(METRICS)):
+            estimate = results.get(about, metric)
+            curve.loc[share, [f"{metric}_lower", f"{metric}_upper"]] = estimate.lower, estimate.upper
+    return curve.assign(stated=curve.index.isin(stated)).reset_index()
 
 
 def _replicates(trial: Trial, model: str, test_set: str, results: Results) -> None:

@@ -10,6 +10,7 @@ from slidetrial import layout
 from slidetrial.report import wording
 from slidetrial.stages.cases import Question, has_result, is_tied, predictions_for
 from slidetrial.stages.performance.scenarios import filled, filled_wrongly, settlements
+from slidetrial.stages.performance.study_size import judge_size
 from slidetrial.stages.performance.trial import Trial
 from slidetrial.stages.reads import PANEL, panel_metric
 from slidetrial.stages.results import About, Results
@@ -43,6 +44,8 @@ def judge_all(study: Study, trials: list[Trial], results: Results) -> None:
         for claim in claims:
             status, why = claim.judge()
             results.find("criterion", claim.about, status, f"{stated(criterion)}: {why}")
+            if status != "not_assessed" and (size := claim.size(status)):
+                results.find("study_size", claim.about, size[0], f"{stated(criterion)}: {size[1]}")
         if not claims:
             about = About(criterion.task or "", criterion.model or "", criterion.test_set)
             results.find(
@@ -104,6 +107,14 @@ class Claim:
 
     def verdict(self, estimate: Estimate) -> str:
         return verdict(estimate, self.criterion.at_least, self.criterion.at_most)
+
+    def size(self, status: str) -> tuple[str, str] | None:
+        if not self.question.is_binary:
+            return None
+        trial = self.trial
+        sample = trial.sample(self.criterion.test_set).where(self.subgroup)
+        observed = self.estimate(trial.truth, trial.decisions[self.model])
+        return judge_size(self.criterion, self.question.answers(trial.truth), sample, observed, status)
 
     def judge(self) -> tuple[str, str]:
         trial, metric = self.trial, self.criterion.metric

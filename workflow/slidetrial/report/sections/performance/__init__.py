@@ -24,7 +24,7 @@ def section(outputs: Outputs) -> Section:
                 blocks += part.blocks(view)
     if not blocks:
         return Section("performance", "Performance", "Not assessed: no model was evaluated.")
-    return Section("performance", "Performance", " ".join(told[:6]), blocks, HOW_TO_READ)
+    return Section("performance", "Performance", "\n".join(told[:8]), blocks, HOW_TO_READ)
 
 
 def _sentence(view: View, model: str) -> str:
