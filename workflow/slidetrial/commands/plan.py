@@ -1,6 +1,7 @@
 """`slidetrial plan`: the patients that each claim needs, collected by quota or consecutively."""
 
-from slidetrial.errors import InputError, Problem
+import typer
+
 from slidetrial.report.wording import count, in_sentence, number, percent
 from slidetrial.stats.planning import Claim, enriched_size, errors_allowed, sequential_size
 
@@ -13,24 +14,16 @@ def describe_plan(
 ) -> str:
     """`asked` has the bound and the expected value for each metric that the user gave."""
     claims = {metric: values for metric, values in asked.items() if values}
-    checks = (
-        (
-            claims,
-            "slidetrial plan",
-            "Give --sensitivity, --specificity or --auroc.",
-            f"For example, {EXAMPLE}",
+    rules = {
+        f"Give --sensitivity, --specificity or --auroc. For example, {EXAMPLE}": claims,
+        "--power must lie between 0.5 and 0.99. Write 80% as 0.8.": 0.5 <= power <= 0.99,
+        "--prevalence must lie between 0.000001 and 0.999999. Write 1% as 0.01.": (
+            prevalence is None or RAREST <= prevalence <= 1 - RAREST
         ),
-        (0.5 <= power < 1, "--power", "It must be at least 0.5 and under 1.", "Write 80% as 0.8."),
-        (
-            prevalence is None or RAREST <= prevalence <= 1 - RAREST,
-            "--prevalence",
-            "It must lie between 0 and 1, and not within a millionth of either.",
-            "Write 1% as 0.01.",
-        ),
-        (0.001 <= ratio <= 1000, "--ratio", "It must lie between 0.001 and 1000.", "1 means equal classes."),
-    )
-    if problems := [Problem(option, fault, remedy) for holds, option, fault, remedy in checks if not holds]:
-        raise InputError(*problems)
+        "--ratio must lie between 0.001 and 1000.": 0.001 <= ratio <= 1000,
+    }
+    if broken := [rule for rule, holds in rules.items() if not holds]:
+        raise typer.BadParameter(" ".join(broken))
     paragraphs, sizes = [], []
     for metric, values in claims.items():
         try:
@@ -38,15 +31,12 @@ def describe_plan(
             consecutive = sequential_size(claim, power, prevalence) if prevalence else 0
             sizes.append((*enriched_size(claim, power, ratio), consecutive))
         except ValueError as error:
-            problems.append(Problem(f"--{metric}", str(error), f"For example, {EXAMPLE}"))
-            continue
+            raise typer.BadParameter(f"{error} For example, {EXAMPLE}", param_hint=f"--{metric}") from None
         heading = (
             f"To show that {in_sentence(metric)} is at least {number(claim.at_least, metric)}, "
             f"if it truly is {number(claim.expected, metric)}, with {percent(power)} power:"
         )
         paragraphs.append(_paragraph(heading, *sizes[-1], prevalence, claim))
-    if problems:
-        raise InputError(*problems)
     if len(sizes) > 1:
         positives, negatives, consecutive = map(max, zip(*sizes, strict=True))
         heading = "For every claim to have that power (the chance that all pass together is lower):"

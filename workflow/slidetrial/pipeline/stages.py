@@ -2,6 +2,7 @@
 
 STAGES = {
     "ingest": ["tables"],
+    "audit": ["find_leaks", "screen_metadata"],
     "agreement": ["reference", "rater_agreement"],
     "testsets": ["select_test_sets"],
     "train": [],

@@ -1,7 +1,7 @@
 """What each metric is called and means. Imports nothing heavy, so a protocol can be checked against it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Literal
 
@@ -248,6 +248,31 @@ METRICS: dict[str, Metric] = {
         needs="repeats",
         target=0.0,
     ),
+    "cramers_v": Metric("Cramér's V", "Bias-corrected association of a column with the label.", (), "lower"),
+    "correlation_ratio": Metric(
+        "Correlation ratio",
+        "Root of the share of the label's rank variance that a column explains.",
+        (),
+        "lower",
+    ),
+    "auroc_within": Metric("AUROC within levels", "AUROC among cases that share a column's level.", ()),
+    "auroc_gap": Metric("AUROC lost", "AUROC minus the AUROC within a column's levels.", (), "lower", SIGNED),
+    "score_distance": Metric(
+        "Absolute shift", "Mean size of the score's change on a repeat.", EVERY, "lower", POSITIVE, needs="repeats"
+    ),
+    "replicate_sd": Metric(
+        "Replicate SD", "The scatter that a source adds to one slide's score.", EVERY, "lower", POSITIVE, needs="repeats"
+    ),
+}
+METRICS |= {
+    f"{name}_change": replace(
+        METRICS[name],
+        label=f"{METRICS[name].label} change",
+        definition="The value under a condition minus that at baseline, on the same cases.",
+        bounds=ANY if name == "mae" else SIGNED,
+        needs="repeats",
+    )
+    for name in ("accuracy", "sensitivity", "specificity", "auroc", "mae")
 }
 
 

@@ -43,8 +43,7 @@ def same_pictures(miniatures: np.ndarray) -> np.ndarray:
     # A picture with many copies hides all else from its few neighbours, so merged groups ask again.
     while len(asking):
         first, second = _matches(miniatures, signatures, asking, leaders)
-        links = coo_array((np.ones(len(first)), (groups[first], groups[second])), shape=(count, count))
-        groups = connected_components(links, directed=False)[1][groups]
+        groups = _components(groups[first], groups[second], count)[groups]
         leaders = leaders[np.unique(groups[leaders], return_index=True)[1]]
         asking = leaders[np.isin(groups[leaders], groups[first])]
     return np.where(comparable, groups, -1)
@@ -103,3 +102,19 @@ def _signatures(miniatures: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(flat, axis=1, keepdims=True)
     usable = (_energy(detail)[:, None] >= LEAST_DETAIL) & (lengths > 0)
     return np.divide(flat, lengths, out=np.zeros_like(flat), where=usable)
+
+
+def linked(*keys: np.ndarray) -> np.ndarray:
+    """A group number for each row, shared by rows that any chain of equal keys joins. -1 joins nothing."""
+    count, ends = len(keys[0]), []
+    for key in keys:
+        rows = np.flatnonzero(key >= 0)
+        _, first, index = np.unique(key[rows], return_index=True, return_inverse=True)
+        ends.append([rows, rows[first[index]]])
+    rows, firsts = np.concatenate(ends, axis=1)
+    return _components(rows, firsts, count)
+
+
+def _components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
+    links = coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
+    return connected_components(links, directed=False)[1]
