@@ -1,4 +1,4 @@
-"""Time `slidetrial run` on a simulated study of tables alone: `python tests/benchmarks/table_study.py SLIDES`.
+"""Time a simulated study of tables alone: `python tests/benchmarks/table_study.py SLIDES`.
 
 The study has 5 raters who read twice, 10 subgroup columns, one model and three test sets. Memory is the
 largest sum over all processes at any moment, sampled ten times a second.

@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pytest
 
+COMMAND = Path(sys.executable).with_name("slidetrial")
+
 
 @pytest.fixture(scope="session")
 def slidetrial():
     """Run the installed command, check its exit status, and return all that it printed."""
 
-    def run(*arguments, status=0, command=Path(sys.executable).with_name("slidetrial"), **options):
+    def run(*arguments, status=0, command=COMMAND, **options):
         done = subprocess.run([command, *map(str, arguments)], capture_output=True, text=True, **options)
         printed = done.stdout + done.stderr
         assert done.returncode == status, printed

@@ -6,14 +6,15 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from slidetrial import bundle, layout
-from slidetrial.commands.check import check_study
 from slidetrial.commands.progress import call_snakemake
 from slidetrial.errors import InputError, Problem, choices
 from slidetrial.pipeline.stages import STAGES
 from slidetrial.stages.jobs import BAD_INPUT, FAILED, INPUT_ERROR_MARK
+from slidetrial.study.load import load_study
 
 CRITERION_NOT_MET = 3
 SHOWN_FAILURES = 12
@@ -35,7 +36,9 @@ def run_study(
         raise InputError(
             *(Problem("The command", f"'{s}' is not a stage.", choices(s, STAGES)) for s in unknown)
         )
-    study, _ = check_study(path)
+    study = load_study(path)
+    with ProcessPoolExecutor(1) as apart:  # Its memory is free again before any job starts.
+        apart.submit(_check, study.path).result()
     folder = study.path.parent.resolve()
     targets = [*stages, *(["report"] if strict and stages and "report" not in stages else [])] or ["report"]
     command = [sys.executable, "-m", "snakemake", *targets, "--snakefile", str(bundle.SNAKEFILE)]
@@ -54,6 +57,12 @@ def run_study(
     if "report" not in targets or {"-n", "--dry-run", "--dryrun"} & set(flags):
         return 0
     return _summarise(folder, strict)
+
+
+def _check(path: Path) -> None:
+    from slidetrial.commands.check import check_study
+
+    check_study(path)
 
 
 def _met_bad_input(folder: Path, since: float) -> bool:

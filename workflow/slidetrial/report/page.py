@@ -13,10 +13,10 @@ from slidetrial import bundle, layout
 from slidetrial.files import digest, replacing, write_text
 from slidetrial.report.blocks import Figure, Section
 from slidetrial.report.outputs import Outputs, pick
-from slidetrial.report.sections import agreement, audit, methods, performance, testsets
+from slidetrial.report.sections import agreement, audit, methods, performance, stability, testsets
 from slidetrial.report.summary import CHECKS, STATUS_WORDS, summarise
 
-SECTIONS = (performance, testsets, audit, agreement, methods)
+SECTIONS = (performance, *stability.SECTIONS, testsets, audit, agreement, methods)
 SVG_UNITS_PER_INCH = 108
 
 

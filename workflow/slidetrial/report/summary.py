@@ -30,6 +30,9 @@ CHECKS = {
     "model_vs_raters": "Non-inferior to raters",
     "calibration": "Calibration",
     "subgroup": "Subgroups",
+    "repeatability": "Repeatability",
+    "reproducibility": "Reproducibility",
+    "robustness": "Robustness",
 }
 
 

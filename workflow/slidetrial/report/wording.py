@@ -22,8 +22,11 @@ def label(metric: str) -> str:
 
 
 def in_sentence(metric: str) -> str:
-    """The label with a small first letter, unless it starts with an acronym or a name."""
-    text = label(metric)
+    return uncapitalised(label(metric))
+
+
+def uncapitalised(text: str) -> str:
+    """With a small first letter, unless it starts with an acronym or a name."""
     names = ("Brier", "Cohen", "Fleiss", "Gwet", "Krippendorff", "Lin's", "Matthews", "Cram")
     return text if not text[1:2].islower() or text.startswith(names) else text[0].lower() + text[1:]
 

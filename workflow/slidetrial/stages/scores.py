@@ -37,15 +37,15 @@ def run(study: Study) -> None:
             rows = table[(table["model"] == model) & (table["task"] == name)]
             if len(rows):
                 rows = _completed(study, model, task, _with_unscored(rows, slides))
-                by_task[name] = _by_unit(rows, slides, task)
+                by_task[name] = by_unit(rows, slides, task)
             elif task.sum_of and set(task.sum_of) <= by_task.keys():
-                by_task[name] = _summed(study, name, by_task)
+                by_task[name] = summed(study, name, by_task)
             else:
                 continue
             locked = lock_threshold(study, model, name, load_cases(study, name), by_task[name], results)
             thresholds.append(locked)
             if task.type == "binary" and study.models[model].threshold:
-                rows, by_task[name] = (_called(t, locked["threshold"]) for t in (rows, by_task[name]))
+                rows, by_task[name] = (called(t, locked["threshold"]) for t in (rows, by_task[name]))
             scores.append(rows)
         decisions += by_task.values()
     everything = _stacked(scores, TYPES | {"level": "str"})
@@ -107,7 +107,7 @@ def _completed(study: Study, model: str, task: Task, rows: pd.DataFrame) -> pd.D
     )
 
 
-def _by_unit(rows: pd.DataFrame, slides: pd.DataFrame, task: Task) -> pd.DataFrame:
+def by_unit(rows: pd.DataFrame, slides: pd.DataFrame, task: Task) -> pd.DataFrame:
     """A unit has a result only if each of its slides has one: the missing one may hold the lesion."""
     if rows["level"].iloc[0] != "slide_id":
         return rows
@@ -136,7 +136,7 @@ def _combined(own: pd.DataFrame, unit: pd.Series, task: Task) -> pd.DataFrame:
     return table.assign(probabilities=list(chances.to_numpy()), call=chances.to_numpy().argmax(axis=1))
 
 
-def _summed(study: Study, name: str, by_task: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def summed(study: Study, name: str, by_task: dict[str, pd.DataFrame]) -> pd.DataFrame:
     task = study.tasks[name]
     calls = (by_task[part].set_index(["model", "condition", "id"])["call"] for part in task.sum_of)
     points = (to_points(call, study.tasks[part]) for call, part in zip(calls, task.sum_of, strict=True))
@@ -145,7 +145,7 @@ def _summed(study: Study, name: str, by_task: dict[str, pd.DataFrame]) -> pd.Dat
     return total.assign(task=name, score=np.nan, reason=reason, is_probability=False)
 
 
-def _called(rows: pd.DataFrame, threshold: object) -> pd.DataFrame:
+def called(rows: pd.DataFrame, threshold: object) -> pd.DataFrame:
     decided = rows["score"].notna() & pd.notna(threshold)
     return rows.assign(call=(rows["score"] >= threshold).astype(float).where(decided))
 

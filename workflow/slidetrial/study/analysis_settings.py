@@ -2,10 +2,8 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from slidetrial.errors import choices
-from slidetrial.study.perturbations import PERTURBATIONS
 from slidetrial.study.strict import Share, Strict, Word
 
 
@@ -57,42 +55,3 @@ class Performance(Strict):
     calibration_margin: Share = Field(
         0.25, description="The slope and observed over expected must lie between 1/(1+margin) and 1+margin."
     )
-
-
-class Stability(Strict):
-    margin: Share = Field(0.05, description="The share of each class's decisions that may change.")
-    tolerance: float | None = Field(
-        None, gt=0, description="For a continuous task: a value that moves by more than this has changed."
-    )
-
-
-class Repeatability(Stability):
-    """Nothing known changes."""
-
-    reruns: int = Field(1, ge=0, le=10, description="How often each network is run again in a new process.")
-
-
-class Reproducibility(Stability):
-    """One known source changes."""
-
-    grid_offsets: list[Share] = Field([0.5], description="Shifts of the tile grid, as shares of a tile.")
-
-
-class Robustness(Stability):
-    """Synthetic changes at graded severities."""
-
-    levels: dict[str, list[float]] = Field(
-        {name: list(kind.levels) for name, kind in PERTURBATIONS.items()},
-        description="The perturbations to run, each with its levels. Those not listed are not run.",
-    )
-
-    @field_validator("levels")
-    @classmethod
-    def _known_and_in_range(cls, levels: dict[str, list[float]]) -> dict[str, list[float]]:
-        for name, values in levels.items():
-            if name not in PERTURBATIONS:
-                raise ValueError(f"'{name}' is not a perturbation. {choices(name, PERTURBATIONS)}")
-            kind = PERTURBATIONS[name]
-            if not all(kind.low <= value <= kind.high for value in values):
-                raise ValueError(f"Levels of {name} lie between {kind.low:g} and {kind.high:g}.")
-        return {name: list(dict.fromkeys(values)) for name, values in levels.items()}

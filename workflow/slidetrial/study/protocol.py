@@ -7,18 +7,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Discriminator, Field, PrivateAttr, Tag, model_validator
 
-from slidetrial.study.analysis_settings import (
-    Agreement,
-    Criterion,
-    Performance,
-    Repeatability,
-    Reproducibility,
-    Robustness,
-)
+from slidetrial.study.analysis_settings import Agreement, Criterion, Performance
 from slidetrial.study.audit_settings import Audit
 from slidetrial.study.model_settings import Predictions
 from slidetrial.study.networks import Network, Trained
 from slidetrial.study.source import Source
+from slidetrial.study.stability_settings import Repeatability, Reproducibility, Robustness
 from slidetrial.study.strict import Names, Strict, Word
 from slidetrial.study.task import Task
 from slidetrial.study.test_sets import TestSet

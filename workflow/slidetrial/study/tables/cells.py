@@ -23,6 +23,11 @@ def per_value(text: pd.Series, convert: Callable[[str], object]) -> pd.Series:
     return pd.Series([convert(value) for value in values]).take(codes).set_axis(text.index)
 
 
+def among(text: pd.Series, known: pd.Series | pd.Index) -> pd.Series:
+    """`isin`, which for long lists of text takes a Python step an item."""
+    return pd.Series(pd.Index(known).unique().get_indexer(text) >= 0, text.index)
+
+
 def one_spelling(text: pd.Series) -> pd.Series:
     """Merge levels that differ in case or spacing under their commonest spelling. Blank is missing."""
     counts = text.value_counts(sort=False).sort_index().sort_values(ascending=False, kind="stable")
@@ -78,7 +83,7 @@ class Cells:
     def linked(self, column: str, known: pd.Series, what: str) -> pd.Series:
         """Ids that must stand in another table, in that table's spelling."""
         text, names = self[column], pd.Index(known.dropna().unique())
-        exact = text.isin(names) | (text == "")
+        exact = among(text, names) | (text == "")
         if not exact.all():
             folded = pd.Series(names, index=names.str.casefold())
             text = text.where(exact, text.str.casefold().map(folded[~folded.index.duplicated(keep=False)]))
@@ -94,7 +99,9 @@ class Cells:
 
     def numbers(self, text: pd.Series, percent: float = 1.0) -> pd.Series:
         """Finite numbers, with a decimal point or comma. `5%` is 5 times `percent`."""
-        given = ~text.str.casefold().isin(MISSING)
+        given = ~text.str.lower().isin(MISSING)
+        if not given.any():
+            return pd.Series(np.nan, text.index)
         plain = text.str.replace("−", "-").str.replace(r"\s*%$", "", regex=True)
         comma = plain.str.contains(",", regex=False)
         if comma.any():
@@ -126,7 +133,7 @@ class Cells:
     def dates(self, column: str) -> pd.Series:
         """Dates. Whether the day or the month comes first is set, or shown by the column itself."""
         text = self[column]
-        typed = pd.Series(text[~text.str.casefold().isin(MISSING)].unique(), dtype="str")
+        typed = pd.Series(text[~text.str.lower().isin(MISSING)].unique(), dtype="str")
         short, long = typed.str.extract(SHORT_DATE), typed.str.extract(YEAR_FIRST)
         first, second = short[0].astype("float64"), short[1].astype("float64")
         order = self.source.dates or ("dmy" if (first > 12).any() else "mdy" if (second > 12).any() else None)

@@ -5,7 +5,7 @@ import datetime
 import io
 import unicodedata
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,7 +25,7 @@ HEADER_SEARCH_ROWS = 50
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SEPARATORS = ",;\t|"
 
-Rows = list[list[str]]
+Rows = Sequence[Sequence[str]]
 
 
 def read_grid(path: Path, source: Source, expected: Collection[str]) -> pd.DataFrame:
@@ -72,9 +72,9 @@ def _delimited(path: Path, source: Source, keys: set[str]) -> Rows:
 
     stream = io.StringIO(text, newline="")
     reader = csv.reader(stream, delimiter=max(SEPARATORS, key=fit), skipinitialspace=True, strict=True)
-    rows: Rows = []
+    rows: list[tuple[str, ...]] = []  # The garbage collector leaves tuples of text alone.
     try:
-        rows.extend(reader)
+        rows.extend(map(tuple, reader))
     except csv.Error as error:
         remedy = 'Close every quote, and write a quote inside a cell as "".'
         raise InputError(Problem(source.file, f"Broken CSV: {error}.", remedy, len(rows) + 1)) from None
@@ -134,7 +134,7 @@ def _parquet(path: Path, source: Source) -> Rows:
     except pa.ArrowInvalid:
         raise InputError(Problem(source.file, "It is not a Parquet file.", "Save it again.")) from None
     columns = ([_text(cell) for cell in column.to_pylist()] for column in table.columns)
-    return [table.column_names, *map(list, zip(*columns, strict=True))]
+    return [table.column_names, *zip(*columns, strict=True)]
 
 
 def _below_header(rows: Rows, source: Source, keys: set[str]) -> pd.DataFrame:
@@ -148,7 +148,7 @@ def _below_header(rows: Rows, source: Source, keys: set[str]) -> pd.DataFrame:
     if (width := max(map(len, rows))) > MAX_COLUMNS:
         remedy = "Remove those that the study does not need."
         raise InputError(Problem(source.file, f"It has over {MAX_COLUMNS} columns.", remedy))
-    body = [row + [""] * (width - len(row)) for row in rows[at + 1 :]]
+    body = [row if len(row) == width else (*row, *[""] * (width - len(row))) for row in rows[at + 1 :]]
     cells = pd.DataFrame(body, index=range(at + 2, len(rows) + 1), columns=range(width), dtype="str")
     cells = cells.apply(lambda column: column.str.strip())
     named = [

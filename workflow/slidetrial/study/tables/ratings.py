@@ -5,7 +5,7 @@ import pandas as pd
 from slidetrial.errors import InputError, Problem, choices
 from slidetrial.study.protocol import Study
 from slidetrial.study.tables.by_task import ID_COLUMNS, answer_columns, subjects, task_blocks
-from slidetrial.study.tables.cells import Cells, one_spelling
+from slidetrial.study.tables.cells import Cells, one_spelling, per_value
 from slidetrial.study.tables.shape import read_long
 
 ADJUDICATION = "adjudication"
@@ -59,7 +59,7 @@ def _reads(study: Study, task: str, cells: Cells, slides: pd.DataFrame) -> pd.Da
     return about.assign(
         task=task,
         rater=cells["rater"],
-        arm=cells["arm"].str.casefold().replace("", "unaided"),
+        arm=per_value(cells["arm"], lambda text: text.casefold() or "unaided"),
         read=cells.numbers(cells["read"]),
         date=cells.dates("date"),
         value=cells.labels(cells[column], study.tasks[task]),

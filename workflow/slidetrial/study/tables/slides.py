@@ -7,7 +7,7 @@ from slidetrial.study.protocol import Study
 from slidetrial.study.source import Source
 from slidetrial.study.spelling import MISSING, column_key
 from slidetrial.study.tables.by_task import ID_COLUMNS, answer_columns, id_column, task_blocks
-from slidetrial.study.tables.cells import Cells, one_spelling
+from slidetrial.study.tables.cells import Cells, among, one_spelling
 from slidetrial.study.tables.shape import read_long, wide_pattern
 
 FILES = ("path", "outlines", "mask")
@@ -129,7 +129,7 @@ def _typed(study: Study, cells: Cells) -> pd.DataFrame:
 
 
 def _optional(text: pd.Series) -> pd.Series:
-    return text.where(~text.str.casefold().isin(MISSING))
+    return text.where(~text.str.lower().isin(MISSING))
 
 
 def _splits(cells: Cells) -> pd.Series:
@@ -145,11 +145,11 @@ def _splits(cells: Cells) -> pd.Series:
 
 def _first_scans(cells: Cells) -> pd.Series:
     ids, typed = cells["slide_id"], cells["rescan_of"]
-    typed = typed.where(typed.isin(ids) | ~typed.str.casefold().isin(MISSING), "")
+    typed = typed.where(among(typed, ids) | ~typed.str.lower().isin(MISSING), "")
     first = Cells(cells.source, typed.to_frame(), cells.problems).linked(
         "rescan_of", ids, "the slide_id column"
     )
-    chained = first.isin(ids[first.notna()])
+    chained = among(first, ids[first.notna()])
     cells.flag(first, chained, "'{}' is itself a rescan.", "Name the first scan of the glass in `rescan_of`.")
     patient = first.map(dict(zip(ids, cells["patient_id"], strict=True)))
     other = first.notna() & (patient != cells["patient_id"])
