@@ -11,6 +11,9 @@ rule write_report:
         rules.testsets.input,
         rules.infer.input,
         rules.performance.input,
+        rules.repeatability.input,
+        rules.reproducibility.input,
+        rules.robustness.input,
     output:
         layout.REPORT,
         layout.ESTIMATES,

@@ -258,10 +258,20 @@ METRICS: dict[str, Metric] = {
     "auroc_within": Metric("AUROC within levels", "AUROC among cases that share a column's level.", ()),
     "auroc_gap": Metric("AUROC lost", "AUROC minus the AUROC within a column's levels.", (), "lower", SIGNED),
     "score_distance": Metric(
-        "Absolute shift", "Mean size of the score's change on a repeat.", EVERY, "lower", POSITIVE, needs="repeats"
+        "Absolute shift",
+        "Mean size of the score's change on a repeat.",
+        EVERY,
+        "lower",
+        POSITIVE,
+        needs="repeats",
     ),
     "replicate_sd": Metric(
-        "Replicate SD", "The scatter that a source adds to one slide's score.", EVERY, "lower", POSITIVE, needs="repeats"
+        "Replicate SD",
+        "The scatter that a source adds to one slide's score.",
+        EVERY,
+        "lower",
+        POSITIVE,
+        needs="repeats",
     ),
 }
 METRICS |= {
