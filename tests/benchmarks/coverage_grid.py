@@ -98,7 +98,7 @@ def rater_icc(reads):
 
 @dataclass(frozen=True)
 class Panel:
-    """Four raters and a model cut a noisy view of one latent value into classes; a tenth of reads are missing.
+    """Four raters and a model cut a noisy view of a latent value into classes; one read in ten is missing.
 
     `slips` is the share of reads that are a class at random. Raters have offsets: fixed ones for the kappas,
     and for the ICC, which speaks of raters in general, new ones in each study and no missing reads.
@@ -169,7 +169,7 @@ def quadratic_kappa(a, b):
 
 @dataclass(frozen=True)
 class Measurement:
-    """A model and four random raters measure a number. If `skewed`, it is log-normal and errors grow with it."""
+    """A model and four random raters measure a number. If `skewed`: log-normal, with errors that grow."""
 
     name: str
     blur: float

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import icc
 from .arrays import same_length
-from .bootstrap import Drawn, from_sums, smoothing
+from .bootstrap import PANEL_MASS, Drawn, from_sums, smoothing
 from .catalogue import METRICS, chosen
 from .confusion import distances
 from .estimate import Estimate
@@ -52,7 +52,7 @@ def panel_agreement(
     paired = sample.where(count > 1)
     if not paired.n:
         return dict.fromkeys(names, Estimate(note=sample.unmet or "no item was read twice"))
-    results = {}
+    results: dict[str, Estimate] = {}
     if wanted := [name for name in names if name in _POWERS]:
         results |= _coefficients(scale.votes(reads[sample.rows]), wanted, sample)
     if "krippendorff_alpha" in names:
@@ -94,7 +94,7 @@ def _coefficients(votes: np.ndarray, names: Sequence[str], sample: Sample) -> di
     formulas |= {
         f"se {n}": lambda s, name=n: coefficient(name, s, pairable * s[4:].sum(axis=0)) for n in names
     }
-    fits = from_sums(features, formulas, sample, _ONE_LABEL, smoothing(sample, 0, wrong, right, 2))
+    fits = from_sums(features, formulas, sample, _ONE_LABEL, smoothing(sample, 0, wrong, right, PANEL_MASS))
     results, patients = {}, sample.n_patients
     for name in names:
         influence = np.asarray(fits[f"se {name}"].influence) * sqrt(patients / max(patients - 1, 1))
@@ -128,7 +128,7 @@ def _alpha(reads: np.ndarray, scale: Scale, sample: Sample) -> Drawn:
         typical = count.mean() * np.r_[1, 0, (points**2).sum(axis=0).mean(), points.mean(axis=1)][:, None]
         dissent = np.eye(len(typical))[:, [1]] * 2 * apart.mean() / (1 - 1 / len(votes))
         size = sample.patient_weight()
-        added = smoothing(sample, 0, size * (typical + dissent), size * typical, 2)
+        added = smoothing(sample, 0, size * (typical + dissent), size * typical, PANEL_MASS)
     if np.nanmin(reads) == np.nanmax(reads):
         return Drawn.undefined(sample, _ONE_LABEL)
     values = count.sum()

@@ -7,11 +7,12 @@ from math import isnan, nan, sqrt
 import numpy as np
 from scipy.special import expit, logit, ndtr, stdtrit
 
+from .bootstrap import cautious_t
 from .estimate import TAIL, Estimate
 from .sample import Sample
 
 IMAGINED = 0.25
-"""Patients of each class, ranked by chance by one of two models, whose variance joins their difference."""
+"""Patients of each class, ranked by chance by one model only. They set a difference's least variance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,26 +52,29 @@ class Auroc:
         return result.resting_on(int(self.patients.min()))
 
     def estimate(self) -> Estimate:
-        """On the logit scale, and never surer than a perfect result would be.
+        """On the logit scale, with room for patients on whom the model fails and who were not seen.
 
-        A perfect ranking leaves room for a share of the smaller class, up to the exact limit for no
-        events, on which the model is no better than chance.
+        A perfect ranking leaves room for a share of the smaller class, up to the exact limit for no events,
+        on which the model is no better than chance. No result is surer than that. When a few patients
+        carry the variance, the limit towards 0.5 takes a more cautious quantile, but no more than that room.
         """
-        area = self.value
+        area = max(self.value, 1 - self.value)
         se, t = self._spread(self.influence)
         unseen = (1 - TAIL ** (1 / max(self.effective.min(), 1))) / 2
-        if area in (0, 1) or se == 0:
-            limits = area - 2 * unseen * area / (1 + area), area + 2 * unseen * (1 - area) / (2 - area)
-            return self._result(area, se, *limits, nan, "exact limit for no errors")
-        arm = t * se / (area * (1 - area))
-        lower, upper = expit(logit(area) - arm), expit(logit(area) + arm)
-        return self._result(area, se, min(lower, 1 - unseen), max(upper, unseen), nan, "DeLong, logit")
+        if se > 1e-12 and area < 1:
+            cautious = cautious_t(self.deviations, self.sample.n_patients) if self.deviations.any() else t
+            wide, inner, outer = expit(logit(area) + np.array([-cautious, -t, t]) * se / (area * (1 - area)))
+            inner, method = min(inner, 1 - unseen, max(wide, area - t * se - unseen)), "DeLong, logit"
+        else:
+            se, inner, outer, method = nan, area - unseen, min(area + unseen, 1), "exact limit for no errors"
+        limits = (inner, outer) if self.value >= 0.5 else (1 - outer, 1 - inner)
+        return self._result(self.value, se, *limits, nan, method)
 
     def minus(self, other: "Auroc") -> Estimate:
         """DeLong's test. The interval also allows for disagreements too rare to have been seen."""
         difference = self.value - other.value
         se, t = self._spread(self.influence - other.influence)
-        arm = t * sqrt(se**2 + IMAGINED * ((0.5 / self.effective.clip(1)) ** 2).sum())
+        arm = t * sqrt(max(se**2, IMAGINED * ((0.5 / self.effective.clip(1)) ** 2).sum()))
         p = 2 * ndtr(-abs(difference) / (se or arm / t))
         return self._result(difference, se, max(difference - arm, -1), min(difference + arm, 1), p, "DeLong")
 

@@ -7,33 +7,46 @@ versions, leaning each way as a continuity correction, and the interval spans bo
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import isfinite, nan, sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, stdtr, stdtrit
+from scipy.special import gammaincinv, ndtr, ndtri, stdtr, stdtrit
 
 from .arrays import numbers
-from .estimate import TAIL, Estimate, Z
+from .estimate import HANDFUL, TAIL, Estimate
 from .sample import Sample, complete
 
 Formula = Callable[[np.ndarray], np.ndarray]
 """From sums, features first, to a statistic. Smooth, and unchanged when all sums are scaled alike."""
 
-LIGHT, HEAVY = 0.2, 0.8
+LIGHT, JEFFREYS, HEAVY = 0.2, 0.5, 0.7
 """Imagined patients in a cell of a two-by-two table, either side of Jeffreys' half."""
+PANEL_MASS = 1.5
+"""How many cells' worth of imagined patients a whole panel of raters gets."""
+TOO_FEW_TO_RESAMPLE = 9
+"""Without imagined patients the draws stay within the data, which so few patients do not span."""
 _STEP = 1e-30
 
 
-def imagined(sample: Sample, stream: int, cells: int, mass: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
+@lru_cache(64)
+def _gamma_quantiles(shape: float, count: int) -> np.ndarray:
+    """Evenly spread, so that a limit which rests on imagined patients hardly moves with the seed."""
+    return gammaincinv(shape, (np.arange(count) + 0.5) / count)
+
+
+def imagined(
+    sample: Sample, stream: int, cells: int, mass: float = 1.0, lean: tuple[float, float] = (LIGHT, HEAVY)
+) -> tuple[np.ndarray, np.ndarray]:
     """Weights [cells, 2 versions, draws] of imagined wrong and right patients; version 0 leans to wrong.
 
     Two things that are compared take different streams, since either could err where the other does not.
     """
-    rng, shape = sample.generator(0, stream), (2, cells, sample.rescaling.shape[1])
-    light = rng.standard_gamma(LIGHT * mass, shape)
-    heavy = light + rng.standard_gamma((HEAVY - LIGHT) * mass, shape)
-    return np.stack([heavy[0], light[0]], axis=1), np.stack([light[1], heavy[1]], axis=1)
+    draws = sample.rescaling.shape[1]
+    order = sample.generator(0, stream).permuted(np.tile(np.arange(draws), (2, cells, 1)), axis=-1)
+    light, heavy = (_gamma_quantiles(share * mass, draws) for share in lean)
+    return np.stack([heavy[order[0]], light[order[0]]], 1), np.stack([light[order[1]], heavy[order[1]]], 1)
 
 
 def smoothing(sample: Sample, stream: int, wrong: np.ndarray, right: np.ndarray, mass: float) -> np.ndarray:
@@ -42,11 +55,21 @@ def smoothing(sample: Sample, stream: int, wrong: np.ndarray, right: np.ndarray,
     return np.tensordot(np.hstack([wrong, right]), np.vstack([as_wrong, as_right]), 1)
 
 
-def limits(draws: np.ndarray, tail: float = TAIL) -> tuple[np.ndarray, np.ndarray]:
+def cautious_t(influence: np.ndarray, patients: int) -> float:
+    """The t quantile for a variance that a few patients may carry.
+
+    It has half of Satterthwaite's degrees of freedom, because a sample that lacks its share of extreme
+    patients understates both the variance and how unsure that is.
+    """
+    shares = influence**2 / (influence @ influence)
+    return float(stdtrit(1 / max(shares @ shares - 1 / patients, 1 / max(patients - 1, 1)), 1 - TAIL))
+
+
+def limits(draws: np.ndarray, below: float = TAIL, above: float = TAIL) -> tuple[np.ndarray, np.ndarray]:
     """Percentile limits along the last axis, spanning the versions on the axis before it."""
     ordered = np.sort(draws, axis=-1)
-    index = max(0, round(tail * (draws.shape[-1] + 1)) - 1)
-    return ordered[..., index].min(axis=-1), ordered[..., -1 - index].max(axis=-1)
+    first, last = (max(0, round(tail * (draws.shape[-1] + 1)) - 1) for tail in (below, above))
+    return ordered[..., first].min(axis=-1), ordered[..., -1 - last].max(axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,32 +82,30 @@ class Drawn:
     sample: Sample
     fewest: int
     reason: str = ""
+    smoothed: bool = True
 
     @classmethod
     def undefined(cls, sample: Sample, reason: str) -> "Drawn":
         return cls(nan, np.full((1, 1), nan), None, sample, sample.n_patients, reason)
 
     @property
-    def smoothed(self) -> bool:
-        return len(self.draws) > 1
-
-    @property
     def deviations(self) -> np.ndarray:
         return np.nan_to_num(self.draws[0] - self.draws[0].mean())
 
-    def _quantile(self) -> tuple[float, float]:
-        """The normal quantile at which to read the draws, and the degrees of freedom behind it.
+    def tails(self) -> tuple[float, float]:
+        """The share of draws to leave below and above the interval.
 
-        Without imagined patients, the draws are only as sure of their spread as the data are: a few
-        patients with large errors leave few degrees of freedom (Satterthwaite).
+        Draws without imagined patients are only as sure of their spread as the data are. So they are read
+        at a t quantile, and shifted for bias and skewness as in the BCa interval. Exponential weights
+        already have twice the skewness of resampling, which leaves a shift that is the same at both limits.
         """
-        if self.smoothed or self.influence is None:
-            return Z, np.inf
+        if self.smoothed or self.influence is None or not self.influence.any():
+            return TAIL, TAIL
         patients = max(self.sample.n_patients, 2)
-        squares = self.influence**2
-        unevenness = ((squares / squares.sum()) ** 2).sum() - 1 / patients if squares.any() else 0
-        df = 1 / max(unevenness / 2, 1 / (patients - 1))
-        return float(stdtrit(df, 1 - TAIL)) * sqrt((patients + 1) / (patients - 1)), df
+        unit = self.influence / np.linalg.norm(self.influence)
+        arm = cautious_t(self.influence, patients) * sqrt((patients + 1) / (patients - 1))
+        shift = 2 * ndtri(np.mean(self.draws[0] < self.value).clip(0.3, 0.7)) - unit * unit @ unit / 6
+        return float(ndtr(shift - arm)), float(ndtr(-shift - arm))
 
     def estimate(self) -> Estimate:
         bare = Estimate(n=self.sample.n, n_patients=self.sample.n_patients)
@@ -92,13 +113,13 @@ class Drawn:
             return bare.noting(self.reason)
         method = "patient bootstrap" + ", Jeffreys smoothing" * self.smoothed
         bare = replace(bare, estimate=self.value, method=method)
-        defined = np.isfinite(self.draws).all(axis=0)
+        draws, defined = self.draws, np.isfinite(self.draws).all(axis=0)
         if not defined.all():
             bare = bare.noting(f"undefined in {np.sum(~defined)} of {defined.size} draws")
-        if defined.mean() < 1 - TAIL:
-            return bare
-        draws = self.draws[:, defined]
-        lower, upper = map(float, limits(draws, ndtr(-self._quantile()[0])))
+            draws = draws[:, defined]
+            if defined.mean() < 1 - TAIL:
+                return bare
+        lower, upper = map(float, limits(draws, *self.tails()))
         if upper - lower <= 1e-12 * abs(self.value):
             return bare.noting("every draw gives the same value, so there is no interval")
         se = float(draws.std() if self.influence is None else np.linalg.norm(self.influence))
@@ -107,11 +128,11 @@ class Drawn:
             se=se if se > 1e-9 * (upper - lower) else nan,
             lower=min(lower, self.value),
             upper=max(upper, self.value),
-        ).resting_on(self.fewest)
+        ).resting_on(self.fewest, HANDFUL if self.smoothed else TOO_FEW_TO_RESAMPLE)
 
     def tested(self) -> Estimate:
         """With the p-value against zero, scaled by the interval's arm on that side so that the two agree."""
-        result, df = self.estimate(), self._quantile()[1]
+        result, df = self.estimate(), max(self.fewest - 1, 1)
         arm = np.float64(self.value - result.lower if self.value > 0 else result.upper - self.value)
         with np.errstate(all="ignore"):
             return replace(result, p_value=float(2 * stdtr(df, abs(self.value) / arm * stdtrit(df, TAIL))))
@@ -132,6 +153,7 @@ def combined(parts: Sequence[Drawn], factors: Sequence[float], sample: Sample) -
         np.dot(factors, influences) if influences else None,
         sample,
         min(part.fewest for part in parts),
+        smoothed=parts[0].smoothed,
     )
 
 
@@ -155,7 +177,9 @@ def from_sums(
         for name, formula in formulas.items():
             influence = sample.influence(np.nan_to_num(formula(nudged).imag / _STEP) @ features)
             value = float(formula(sums))
-            fits[name] = Drawn(value, formula(drawn), influence, sample, sample.n_patients, reason)
+            fits[name] = Drawn(
+                value, formula(drawn), influence, sample, sample.n_patients, reason, added is not None
+            )
     return fits
 
 

@@ -33,7 +33,10 @@ class Coefficient:
         bare = Estimate(n=self.sample.n, n_patients=self.sample.n_patients, note=self.reason)
         if self.reason:
             return bare
-        se = float(np.linalg.norm(self.deviations)) or nan
+        if not (se := float(np.linalg.norm(self.deviations))) > 1e-9:
+            return replace(
+                bare, estimate=self.value, note="it does not vary by patient, so there is no interval"
+            )
         arm = se * float(stdtrit(self._df, 1 - TAIL))
         lower, upper, method = self.value - arm, self.value + arm, "logistic regression, by patient"
         result = replace(bare, estimate=self.value, se=se, lower=lower, upper=upper, method=method)
@@ -73,7 +76,7 @@ def _logistic(positive: np.ndarray, design: np.ndarray, offset: np.ndarray, samp
         return Coefficient(nan, np.zeros(0), sample, 0, "the logistic fit did not converge")
     slopes = inverse[-1] @ design * (positive - fitted)
     scale = 1 if sample.is_weighted else sqrt(inverse[-1, -1] / (slopes @ slopes))
-    fewest = min(sample.patients_among(positive), sample.patients_among(~positive))
+    fewest = sample.smaller_class(positive)
     return Coefficient(float(beta[-1]), scale * sample.influence(slopes), sample, fewest)
 
 

@@ -10,8 +10,7 @@ from .arrays import numbers, same_length
 from .bootstrap import limits
 from .catalogue import chosen
 from .confusion import FORMULAS, Table, features_of, imagined_cells, one_hot
-from .estimate import TAIL, Estimate
-from .evaluation import evaluate
+from .estimate import HANDFUL, TAIL, Estimate
 from .predictions import Binary, Continuous, Predictions
 from .sample import Sample, complete
 
@@ -45,7 +44,7 @@ def prevalence_curve(binary: Binary, sample: Sample | None, prevalences: ArrayLi
         raise ValueError("Prevalences lie strictly between 0 and 1.")
     sample = complete(sample, binary.present)[0]
     observed, drawn = _cells(binary, sample)
-    uncertain = evaluate(binary, sample, ["balanced_accuracy"])["balanced_accuracy"].lower
+    handful = sample.smaller_class(binary.truth[sample.rows] == 1) <= HANDFUL
 
     def at_each(cells: np.ndarray) -> Table:
         negative, positive = cells[:2] / cells[:2].sum(axis=0), cells[2:] / cells[2:].sum(axis=0)
@@ -57,7 +56,7 @@ def prevalence_curve(binary: Binary, sample: Sample | None, prevalences: ArrayLi
         point, draws = at_each(observed), at_each(drawn)
         for name in ("ppv", "npv", "workload", "misses_per_10000"):
             value = FORMULAS[name](point)
-            lower, upper = np.where(np.isnan(uncertain), np.nan, limits(FORMULAS[name](draws)))
+            lower, upper = np.where(handful, np.nan, limits(FORMULAS[name](draws)))
             columns |= {name: value, f"{name}_lower": np.minimum(lower, value)}
             columns[f"{name}_upper"] = np.maximum(upper, value)
     return pd.DataFrame(columns)
@@ -79,7 +78,7 @@ def next_cases(binary: Binary, sample: Sample | None = None, cases: int = 10_000
     shares = np.moveaxis(drawn / drawn.sum(axis=0), 0, -1)
     counts = np.moveaxis(sample.generator(1).multinomial(cases, shares), -1, 0).astype(float)
     positive = binary.truth[sample.rows] == 1
-    fewest = min(sample.patients_among(positive), sample.patients_among(~positive))
+    fewest = sample.smaller_class(positive)
     results = {}
     with np.errstate(all="ignore"):
         ranges = dict(zip(_CELLS, zip(cases * observed / observed.sum(), counts, strict=True), strict=True))

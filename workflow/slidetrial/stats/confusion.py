@@ -7,6 +7,7 @@ absolute and the squared distance from truth to call.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -39,6 +40,7 @@ class Table:
         return each[1] if len(each) == 2 else each.mean(axis=0)
 
 
+@cache
 def distances(classes: int, power: int) -> np.ndarray:
     """[classes, classes]: the distance between classes to a power; power 0 counts every disagreement as 1."""
     apart = np.abs(np.subtract.outer(np.arange(classes), np.arange(classes)))

@@ -44,13 +44,7 @@ class Scores:
 
     def drawn_above(self, thresholds: np.ndarray) -> np.ndarray:
         """The same in every draw: [negative and positive, thresholds + 1, 1, draws]."""
-        from .kernels import add_to_bins
-
-        sample, bins = self.sample, self._bins(thresholds)
-        sums = np.zeros((2 * len(thresholds) + 2, sample.rescaling.shape[1]))
-        add_to_bins(
-            sample.levels, sample.rescaling, sample.patient, sample.stratum, sample.weights, bins, sums
-        )
+        sums = self.sample.binned_sums(self._bins(thresholds), 2 * len(thresholds) + 2)
         return sums.reshape(2, len(thresholds) + 1, 1, -1).cumsum(axis=1)
 
     def drawn_curve(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -73,7 +67,7 @@ class Scores:
         """The table, with a band around its last column; a handful of patients in a class gets none."""
         value, (lower, upper) = list(columns.values())[-1], limits(draws)
         table = pd.DataFrame(columns | {"lower": np.minimum(lower, value), "upper": np.maximum(upper, value)})
-        if min(map(self.sample.patients_among, (self.positive, ~self.positive))) <= HANDFUL:
+        if self.sample.smaller_class(self.positive) <= HANDFUL:
             table[["lower", "upper"]] = np.nan
         return table
 

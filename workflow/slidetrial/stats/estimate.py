@@ -33,11 +33,11 @@ class Estimate:
         """The same estimate with one more remark."""
         return replace(self, note="; ".join(filter(None, (self.note, note))))
 
-    def resting_on(self, patients: int) -> "Estimate":
+    def resting_on(self, patients: int, too_few: int = HANDFUL) -> "Estimate":
         """Withhold an approximate interval from a handful of patients, and mark one from few."""
         if patients >= FEW or isnan(self.estimate):
             return self
-        if patients > HANDFUL:
+        if patients > too_few:
             return self.noting(f"{self.only(patients)}: a rough interval")
         bare = replace(self, lower=nan, upper=nan, p_value=nan)
         return bare.noting(f"{self.only(patients)}: too few for an interval")

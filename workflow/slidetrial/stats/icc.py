@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import nan
 
 import numpy as np
@@ -10,9 +11,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .arrays import numbers
-from .bootstrap import from_sums, smoothing
+from .bootstrap import PANEL_MASS, from_sums, limits, smoothing
 from .confusion import distances
-from .estimate import Estimate
+from .estimate import TAIL, Estimate
 from .sample import Sample
 from .scale import Scale
 
@@ -108,7 +109,8 @@ def icc_estimates(
     """The ICC forms of `reads` [the sample's rows, raters].
 
     The draws move the three variances as the moments of the reads move, raters' offsets removed. Where
-    raters are random, their variance is drawn from its chi-square distribution (Tian and Cappelleri 2004).
+    raters are random, their variance is drawn from its chi-square distribution (Tian and Cappelleri 2004),
+    and the interval spans that and the one for these raters alone.
     """
     reads = reads[:, ~np.isnan(reads).all(axis=0)] - np.nanmedian(reads)
     (n, k), count = reads.shape, (~np.isnan(reads)).sum(axis=1)
@@ -135,16 +137,14 @@ def icc_estimates(
 
     between0, within0, drift0 = moments(features @ sample.weights)
     spread = fit.rater + fit.error / per_rater
-    random = random_raters and k > 2
-    luck = (k - 1) / sample.generator(2).chisquare(k - 1, sample.rescaling.shape[1]) if random else 1
+    random = [name for name in names if name in ("icc", "icc_average") and random_raters and k > 2]
+    luck = (k - 1) / sample.generator(2).chisquare(k - 1, sample.rescaling.shape[1])
 
-    def formula(name: str, s: np.ndarray) -> np.ndarray:
+    def formula(name: str, s: np.ndarray, others: bool = False) -> np.ndarray:
         between, within, drift = moments(s)
         error = within * (fit.error / within0 if within0 > 0 else 1)
         item = between * ((fit.item + fit.error / panel) / between0 if between0 > 0 else 1) - error / panel
-        rater = spread + drift - drift0
-        if random and s.ndim == 3 and "oneway" not in name:
-            rater = spread * luck
+        rater = spread * luck if others and s.ndim == 3 else spread + drift - drift0
         return _ratio(name, item, rater - error / per_rater, error, k, panel)
 
     added = None
@@ -152,17 +152,26 @@ def icc_estimates(
         right = sample.patient_weight() * (features @ sample.weights / n * [1, 1, 1, 1, 0, 0])[:, None]
         one_dissent = distances(scale.classes, 2).mean() / (1 - 1 / scale.classes) * (1 - 1 / max(panel, 2))
         wrong = right + np.eye(6)[:, [4]] * sample.patient_weight() * one_dissent
-        added = smoothing(sample, 0, wrong, right, 2)
-    formulas = {name: lambda s, name=name: formula(name, s) for name in names}
+        added = smoothing(sample, 0, wrong, right, PANEL_MASS)
+    formulas = {name: partial(formula, name) for name in names}
+    formulas |= {f"{name} of others": partial(formula, name, others=True) for name in random}
     fits = from_sums(features, formulas, sample, "the items do not differ", added)
     textbook = whole and not sample.is_weighted and 5 <= n == sample.n_patients <= MOST_CLASSICAL_ITEMS
     classical = classical_icc(reads) if textbook and scale.kind != "binary" and fit.error > 0 else {}
     results = {}
-    for name, drawn in fits.items():
-        result = replace(drawn, fewest=sample.patients_among(count > 1)).estimate()
-        method = "analysis of variance" if whole else f"REML on {count.sum()} reads"
-        raters = ", random raters" * (random and name in ("icc", "icc_average"))
-        result = replace(result, method=f"{method}; {result.method}{raters}" if result.method else "")
+    for name in names:
+        result = replace(fits[name], fewest=sample.patients_among(count > 1)).estimate()
+        if result.method:
+            method = "analysis of variance" if whole else f"REML on {count.sum()} reads"
+            result = replace(
+                result, method=f"{method}; {result.method}{', random raters' * (name in random)}"
+            )
+        if name in random and result.lower < result.upper:
+            # Downwards the chi-square tail rules, and that needs no small-sample caution.
+            lower, upper = limits(fits[f"{name} of others"].draws, TAIL, fits[name].tails()[1])
+            result = replace(
+                result, lower=min(result.lower, float(lower)), upper=max(result.upper, float(upper))
+            )
         if name.endswith("average") and not whole:
             result = result.noting(f"for the mean of {panel:.1f} reads")
         if f := classical.get(name):

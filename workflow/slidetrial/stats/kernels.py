@@ -31,36 +31,42 @@ def sweep(
     weights: np.ndarray,
     positive: np.ndarray,
     step: np.ndarray,
+    own: np.ndarray,
     head_start: np.ndarray,
     leak: np.ndarray,
+    area: np.ndarray,
     wanted: np.ndarray,
+    reached: np.ndarray,
     work: np.ndarray,
-    out: np.ndarray,
 ) -> None:
     """Lower the threshold through rows sorted by falling score, in every draw at once.
 
-    `step` marks the last row of each run of equal scores that holds a positive. Each version of the draws
-    starts with `head_start` true positives and gains `leak` false ones for each true one. `out`
-    [3, versions, draws] gets the sum of precision over positives, and the true and false positives when
-    the true ones first reach `wanted`. `work` [3, draws] starts at zero.
+    `step` marks the last row of each run of equal scores that holds a positive. There:
+
+    - `area` [versions, draws] gains the run's positives times the precision. That leaves out the share
+      `own` of those positives, and adds `head_start` true positives and `leak` false ones for each true one.
+    - `reached` [false and true, versions, draws] follows the counts until the true ones reach `wanted`.
+
+    `work` [3, draws] starts at zero.
     """
     false, true, before = work[0], work[1], work[2]
     for row in range(len(patient)):
         level, factor, total = levels[patient[row]], rescaling[stratum[row]], work[positive[row]]
-        weight = weights[row]
+        weight, excluded = weights[row], own[row]
         for draw in range(len(total)):
             total[draw] += weight * level[draw] * factor[draw]
         if not step[row]:
             continue
-        for version in range(len(wanted)):
-            start, rate, goal = head_start[version], leak[version], wanted[version]
-            area, true_at, false_at = out[0, version], out[1, version], out[2, version]
+        for version in range(len(area)):
+            start, rate, total = head_start[version], leak[version], area[version]
             for draw in range(len(true)):
-                found, raised = start[draw] + true[draw], false[draw] + rate[draw] * true[draw]
-                area[draw] += (true[draw] - before[draw]) * found / (found + raised)
+                gained = true[draw] - before[draw]
+                found = start[draw] + true[draw] - excluded * gained
+                total[draw] += gained * found / (found + false[draw] + rate[draw] * true[draw])
+        for version in range(len(wanted)):
+            goal, false_at, true_at = wanted[version], reached[0, version], reached[1, version]
             for draw in range(len(true)):
                 if true_at[draw] < goal[draw]:
-                    true_at[draw] = start[draw] + true[draw]
-                    false_at[draw] = false[draw] + rate[draw] * true[draw]
+                    false_at[draw], true_at[draw] = false[draw], true[draw]
         for draw in range(len(true)):
             before[draw] = true[draw]

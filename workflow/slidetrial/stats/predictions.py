@@ -51,9 +51,8 @@ class Binary:
         same_length(truth=self.truth, score=self.score, call=self.call)
         if probabilities and self.score is not None:
             _check_probabilities(self.score)
-        self.present = ~np.isnan([a for a in (self.truth, self.score, self.call) if a is not None]).any(
-            axis=0
-        )
+        given = [array for array in (self.truth, self.score, self.call) if array is not None]
+        self.present: np.ndarray = ~np.isnan(np.sum(given, axis=0))
         self.offered = model_metrics(
             "binary", call=call is not None, score=score is not None, probabilities=probabilities
         )
@@ -82,7 +81,7 @@ class Binary:
         self, call: np.ndarray, names: Sequence[str], sample: Sample, stream: int, paired: bool
     ) -> dict[str, Fit]:
         positive = self.truth[sample.rows] == 1
-        fewest = min(sample.patients_among(positive), sample.patients_among(~positive))
+        fewest = sample.smaller_class(positive)
         right, everyone = call == self.truth, self.present
         shares = {"sensitivity": (right, self.truth == 1), "specificity": (right, self.truth == 0)}
         # Where classes weigh differently, an effective size cannot know what an unseen error would weigh.

@@ -54,6 +54,13 @@ def _clopper_pearson(p: float, size: float) -> tuple[float, float]:
     return float(lower), float(upper)
 
 
+def share_limits(p: float, size: float) -> tuple[float, float, str]:
+    """The limits of a share of `size` independent rows, and their method. Wilson's fail at few events."""
+    if round(min(p, 1 - p) * size, 6) < 5:
+        return *_clopper_pearson(p, size), "Clopper-Pearson"
+    return *_wilson(p, size), "Wilson"
+
+
 def _tango_lower(gained: float, lost: float, size: float) -> float:
     """The lower score limit of `gained - lost`, the shares of each kind of discordant pair (Tango 1998)."""
     low, high = -1.0, gained - lost
@@ -107,10 +114,8 @@ class Share:
         if not self.sample.n:
             return Estimate(note=self.reason)
         p = self.value
-        variance = p * (1 - p) / self.size
-        if round(min(p, 1 - p) * self.size, 6) < 5:
-            return self._result(p, variance, _clopper_pearson(p, self.size), "Clopper-Pearson")
-        return self._result(p, variance, _wilson(p, self.size), "Wilson")
+        lower, upper, method = share_limits(p, self.size)
+        return self._result(p, p * (1 - p) / self.size, (lower, upper), method)
 
     def minus(self, other: "Share") -> Estimate:
         """Tango's interval, and the test that goes with it: McNemar's without a continuity correction."""

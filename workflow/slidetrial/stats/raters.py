@@ -67,6 +67,7 @@ def against_raters(
     Both are scored on the items that the rater and someone else read. Where the rest are tied, each tied
     label counts with equal weight. Raters count equally, except those with a handful of patients or an
     undefined score, who only serve in the consensus. By default the one metric is the scale's `HEADLINE`.
+    A Dawid-Skene consensus of fewer than three others is their majority.
     """
     model, reads = scale.checked(model, "model"), scale.reads(reads)
     same_length(model=model, reads=reads)
@@ -78,7 +79,9 @@ def against_raters(
     scores = {}
     for rater, own in enumerate(_with_company(reads, sample)):
         if own.n_patients > HANDFUL:
-            rest = consensus(np.delete(reads[own.rows], rater, axis=1), scale, method)
+            others = np.delete(reads[own.rows], rater, axis=1)
+            unidentified = method == "dawid_skene" and (~np.isnan(others)).any(axis=0).sum() < 3
+            rest = consensus(others, scale, "majority" if unidentified else method)
             shares = rest.candidates.T / rest.candidates.sum(axis=1).clip(1)
             reference = rest.value if scale.kind == "continuous" else shares
             scores[rater] = (
@@ -151,7 +154,8 @@ def _gap(reads: np.ndarray, rater: int, scale: Scale, sample: Sample) -> Drawn:
     if scale.kind == "continuous":
         with_own = np.nanmean((rest - own[:, None]) ** 2, axis=1)
         among_rest = 2 * np.nanvar(rest, axis=1, ddof=1)
-        chance = 2 * np.nanvar(reads[sample.rows])
+        centre = np.average(np.nanmean(reads[sample.rows], axis=1), weights=sample.weights)
+        chance = 2 * np.nanmean((reads[sample.rows] - centre) ** 2, axis=1) @ sample.weights / sample.n
     else:
         apart = distances(scale.classes, 2 if scale.kind == "ordinal" else 0)
         votes, mine = scale.votes(rest), one_hot(own, scale.classes)

@@ -15,6 +15,7 @@ from .arrays import numbers, same_length
 # byte picks one of 256 equally likely levels.
 _LEVELS = np.ceil(-32 * np.log1p(-(np.arange(256) + 0.5) / 256) - 0.5).clip(1).astype(np.uint8)
 _LEVELS[-1] = 230  # stands for the whole tail, and brings the variance up to the square of the mean
+_PER_LEVEL = 1 / _LEVELS.mean()
 _BLOCK = 64
 """Patients multiplied at a time, so that their weights stay in the processor's cache."""
 
@@ -188,6 +189,10 @@ class Sample:
     def patients_among(self, mask: np.ndarray) -> int:
         return int(np.count_nonzero(np.bincount(self.patient[mask])))
 
+    def smaller_class(self, positive: np.ndarray) -> int:
+        """The number of patients with positive rows or with negative rows, whichever is less."""
+        return min(self.patients_among(positive), self.patients_among(~positive))
+
     def influence(self, slopes: np.ndarray) -> np.ndarray:
         """Each patient's pull on a statistic, given its derivative in each row's weight.
 
@@ -207,7 +212,7 @@ class Sample:
 
     @property
     def rescaling(self) -> np.ndarray:
-        return self._mix.rescaling if self._mix else np.full((1, self._draws.count), 1 / _LEVELS.mean())
+        return self._mix.rescaling if self._mix and self.n else np.full((1, self._draws.count), _PER_LEVEL)
 
     def drawn_sums(self, features: np.ndarray) -> np.ndarray:
         """[features, draws]: the weighted sums of [features, rows] in each draw."""
@@ -217,6 +222,15 @@ class Sample:
             rows = self.stratum == stratum
             total += factor * self._draws.sums(self.patient[rows], weighted[:, rows])
         return total
+
+    def binned_sums(self, bins: np.ndarray, size: int) -> np.ndarray:
+        """[size, draws]: the weight of the rows in each bin, in each draw."""
+        from .kernels import add_to_bins
+
+        sums = np.zeros((size, self._draws.count))
+        rows = self.patient, self.stratum, self.weights, bins.astype(np.intp)
+        add_to_bins(self.levels, self.rescaling, *rows, sums)
+        return sums
 
     def generator(self, *stream: int) -> np.random.Generator:
         """Seeded random numbers that are independent of the draws and of other streams."""
