@@ -29,9 +29,10 @@ def among(text: pd.Series, known: pd.Series | pd.Index) -> pd.Series:
 
 
 def one_spelling(text: pd.Series) -> pd.Series:
-    """Merge levels that differ in case or spacing under their commonest spelling. Blank is missing."""
+    """Merge levels that differ in case, spacing or a `.0` under their commonest spelling. Blank is missing."""
     counts = text.value_counts(sort=False).sort_index().sort_values(ascending=False, kind="stable")
     keys = counts.index.str.casefold().str.replace(r"\s+", " ", regex=True)
+    keys = keys.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     if keys.has_duplicates:
         text = text.map(counts.index.to_series().groupby(keys.to_numpy()).transform("first"))
     return text.where(text != "").astype("str")
