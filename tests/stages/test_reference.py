@@ -124,3 +124,11 @@ def test_classes_without_an_order_are_not_averaged(analyse):
     slides = "slide_id,patient_id,label\ns1,p,x\ns2,p,z\n"
     with pytest.raises(InputError, match="have no mean"):
         analyse("task: {type: multiclass, classes: [x, y, z], unit: patient}\nslides: s.csv", s=slides)
+
+
+def test_a_tie_on_one_side_of_a_cut_still_answers_the_cut(analyse):
+    table = "slide_id,X,Y,score\n1,GG2,GG3,GG1\n2,GG3,GG3,GG3\n3,GG1,GG2,GG1\n4,GG1,GG1,GG1\n"
+    tables = "ratings: {file: t.csv, raters: [X, Y]}\nmodels: {m: {predictions: t.csv}}"
+    answers = analyse(GLEASON.replace("case", "slide") + tables, t=table)
+    sensitivity = answers.estimate("sensitivity", group="cut=significant")
+    assert (sensitivity.estimate, sensitivity.n, answers.estimate("accuracy").n) == (0.5, 2, 2)

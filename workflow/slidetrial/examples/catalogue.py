@@ -19,6 +19,7 @@ class Example:
 
 
 CAMELYON_TABLE = "data/results/RF_results/reference_all_final_results_0515.csv"
+SCANNERS_TABLE = "data/dfClassify20180627.csv"
 
 EXAMPLES = {
     "mitosis": Example(
@@ -37,5 +38,13 @@ EXAMPLES = {
             (f"/{CAMELYON_TABLE}",),
         ),
         CAMELYON_TABLE,
+    ),
+    "scanners": Example(
+        Upstream(
+            "https://github.com/DIDSR/mitoticFigureCounts",
+            "5675b0beab5670a565b7614db356065bf0b0663d",
+            (f"/{SCANNERS_TABLE}",),
+        ),
+        SCANNERS_TABLE,
     ),
 }

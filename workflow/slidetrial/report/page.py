@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup, escape
 
 from slidetrial import bundle, layout
 from slidetrial.files import digest, replacing, write_text
@@ -39,6 +40,7 @@ def write_report(outputs: Outputs, provenance: dict[str, Any]) -> None:
         lstrip_blocks=True,
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    environment.filters["keys"] = _with_keys
     environment.filters["kind"] = lambda block: type(block).__name__
     page = environment.get_template("report.html").render(
         study=outputs.study,
@@ -70,6 +72,11 @@ def _part(section: Section, outputs: Outputs) -> Part:
         images[n] = address, round(figure.drawing.get_figwidth() * SVG_UNITS_PER_INCH)
     findings = pick(outputs.findings, stage=section.stage)
     return Part(section, findings[findings["check"] != "criterion"], images)
+
+
+def _with_keys(text: str) -> Markup:
+    """Text in which `a key` is set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 def _file_name(name: str) -> str:

@@ -95,6 +95,20 @@ class Question:
         return values
 
 
+def reference_for(question: Question, cases: pd.DataFrame) -> np.ndarray:
+    """The reference. A tie whose candidates all answer the question alike is no tie, and takes the first."""
+    truth = cases["_value"].to_numpy(float, copy=True)
+    tied = np.flatnonzero(is_tied(cases))
+    if len(tied) and (question.cut or question.of_class):
+        candidates = cases["_candidates"].iloc[tied]
+        starts = np.cumsum([0, *candidates.map(len)])[:-1]
+        values = np.concatenate(candidates.to_numpy())
+        answers = question.answers(values)
+        alike = np.minimum.reduceat(answers, starts) == np.maximum.reduceat(answers, starts)
+        truth[tied[alike]] = values[starts[alike]]
+    return truth
+
+
 def questions(task: Task, classes: bool = False) -> list[Question]:
     each_class = task.classes if classes and task.type != "binary" else []
     cuts = [Question(task, cut=cut) for cut in task.cuts]

@@ -41,7 +41,19 @@ EVALUATION = (*SAMPLING, "models", "test_sets", "sampling", "subgroups", "audit"
 JOBS = {
     "simulate": Job("simulate", code=("simulate",)),
     "tables": Job(
-        "ingest", ("slides", "ratings", "models", "test_sets", "subgroups", "criteria", "audit", "agreement")
+        "ingest",
+        (
+            "slides",
+            "ratings",
+            "models",
+            "test_sets",
+            "subgroups",
+            "criteria",
+            "audit",
+            "agreement",
+            "readers",
+            "monitoring",
+        ),
     ),
     "leakage": Job("audit.leakage", ("models",)),
     "screens": Job("audit.screens", (*SAMPLING, "audit", "performance")),
@@ -53,6 +65,8 @@ JOBS = {
     "repeatability": Job("stability", (*SAMPLING, "models", "repeatability"), function="repeatability"),
     "reproducibility": Job("stability", (*SAMPLING, "models", "reproducibility"), function="reproducibility"),
     "robustness": Job("stability", (*SAMPLING, "models", "robustness"), function="robustness"),
+    "readers": Job("readers", (*SAMPLING, "readers", "agreement", "subgroups")),
+    "monitoring": Job("monitoring", (*EVALUATION, "agreement", "recalibration", "monitoring")),
     "report": Job("report", tuple(Study.model_fields), code=("stages", "report")),
 }
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from slidetrial.stages.cases import Question
+from slidetrial.stages.cases import Question, reference_for
 from slidetrial.study.spelling import label_key
 from slidetrial.study.tables.cells import per_value
 from slidetrial.study.task import Task
@@ -23,7 +23,9 @@ def mix_of(
         listed = {label_key(level): level for level in shares}
         strata = per_value(cases[spec.by].fillna(""), lambda level: listed.get(label_key(level), REST))
     elif first in task.cuts and first not in task.classes:
-        strata = pd.Series(np.where(Question(task, cut=first).answers(truth) == 1, first, REST), cases.index)
+        cut = Question(task, cut=first)
+        truth = np.where(np.isnan(truth), reference_for(cut, cases), truth)
+        strata = pd.Series(np.where(cut.answers(truth) == 1, first, REST), cases.index)
     else:
         unlisted = [name for name in task.classes if name not in shares]
         rest = unlisted[0] if len(unlisted) == 1 else REST

@@ -48,7 +48,7 @@ class Reads:
 
     @classmethod
     def load(cls, study: Study, slides: pd.DataFrame) -> "Reads":
-        table = pd.read_parquet(layout.RATINGS)
+        table = pd.read_parquet(layout.RATINGS).dropna(subset="value")
         rescans = slides.loc[slides["rescan_of"].notna(), "slide_id"]
         return cls(study, slides, table[(table["level"] != "slide_id") | ~table["id"].isin(rescans)])
 

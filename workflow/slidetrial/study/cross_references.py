@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from slidetrial.errors import choices
 from slidetrial.stats import METRICS
 from slidetrial.study.analysis_settings import Criterion
+from slidetrial.study.monitoring_settings import CASE_MIX
 from slidetrial.study.protocol import Study
 from slidetrial.study.task import Task
 from slidetrial.study.yaml_text import Place
@@ -21,6 +22,7 @@ def broken_references(study: Study) -> Faults:
     yield from _test_sets(study)
     for number, criterion in enumerate(study.criteria):
         yield from _criterion(study, criterion, ("criteria", number))
+    yield from _claims(study)
 
 
 def applies(criterion: Criterion, name: str, task: Task) -> bool:
@@ -97,9 +99,23 @@ def _test_sets(study: Study) -> Faults:
                     yield from _known((*place, "prevalence"), key, known, f"a class of task '{task_name}'")
 
 
-def _criterion(study: Study, criterion: Criterion, place: Place) -> Faults:
+def _claims(study: Study) -> Faults:
+    metrics = [*MODEL_METRICS, *CASE_MIX]
+    for name, model in study.models.items():
+        place = ("models", name, "claims")
+        if not isinstance(model.claims, list):
+            yield from _known(place, model.claims.test_set, ["all", *study.test_sets], "a test set")
+            continue
+        for number, claim in enumerate(model.claims):
+            unknown = list(_known((*place, number), claim.metric, metrics, "a model's metric"))
+            yield from unknown or _criterion(study, claim.criterion(name), (*place, number), metrics)
+
+
+def _criterion(
+    study: Study, criterion: Criterion, place: Place, metrics: Iterable[str] = MODEL_METRICS
+) -> Faults:
     faults = [
-        *_known(place, criterion.metric, MODEL_METRICS, "a model's metric"),
+        *_known(place, criterion.metric, metrics, "a model's metric"),
         *_known(place, criterion.test_set, ["all", *study.test_sets], "a test set"),
         *_known(place, criterion.model, study.models, "a model"),
         *_known(place, criterion.task, study.tasks, "a task"),

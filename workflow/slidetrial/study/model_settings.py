@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from slidetrial.study.monitoring_settings import Claims
 from slidetrial.study.source import Source
 from slidetrial.study.strict import Share, Strict
 
@@ -63,6 +64,7 @@ class ModelSettings(Strict):
     trained_on: Source | None = Field(
         None, description="A table of what it has seen: `patient_id`, and optionally `site` and `slide_id`."
     )
+    claims: Claims = Field([], description="The developer's figures, or a study whose results they are.")
     probabilities: bool | None = Field(
         None, description="Whether scores are probabilities. By default they are if all lie between 0 and 1."
     )

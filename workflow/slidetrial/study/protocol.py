@@ -10,7 +10,9 @@ from pydantic import Discriminator, Field, PrivateAttr, Tag, model_validator
 from slidetrial.study.analysis_settings import Agreement, Criterion, Performance
 from slidetrial.study.audit_settings import Audit
 from slidetrial.study.model_settings import Predictions
+from slidetrial.study.monitoring_settings import ClaimedResults, Monitoring
 from slidetrial.study.networks import Network, Trained
+from slidetrial.study.reader_settings import Readers
 from slidetrial.study.source import Source
 from slidetrial.study.stability_settings import Repeatability, Reproducibility, Robustness
 from slidetrial.study.strict import Names, Strict, Word
@@ -65,6 +67,11 @@ class Study(Strict):
     repeatability: Repeatability = Field(Repeatability(), description="Reruns and rescans.")
     reproducibility: Reproducibility = Field(Reproducibility(), description="Scanners and the tile grid.")
     robustness: Robustness = Field(Robustness(), description="Synthetic changes.")
+    readers: Readers = Field(Readers(), description="The reader study.")
+    recalibration: Annotated[Literal["logistic", "intercept", "none"], Word] = Field(
+        "logistic", description="What is refitted on the tune split: slope and intercept, or the intercept."
+    )
+    monitoring: Monitoring | None = Field(None, description="Control charts over time.")
     show_ids: bool = Field(False, description="Show real ids in the report in place of study codes.")
 
     _path: Path = PrivateAttr(Path("study.yaml"))
@@ -93,6 +100,7 @@ class Study(Strict):
     def sources(self) -> list[Source]:
         """Every table that the study names."""
         named = [self.slides, self.ratings, *(model.predictions for model in self.imported.values())]
+        named += [m.claims.source for m in self.models.values() if isinstance(m.claims, ClaimedResults)]
         return [source for source in (*named, *(m.trained_on for m in self.models.values())) if source]
 
     def locate(self, typed: str) -> Path:

@@ -27,6 +27,7 @@ def assess(trial: Trial, model: str, results: Results) -> None:
         for name, spec in clinics.items():
             sample, about = trial.sample(name), question.about(trial.about(model, name))
             results.detail("clinic", _next_cases(binary, sample, spec.cases, about, results), about)
+            sample = sample.having(binary.present)
             if (
                 sample.n
                 and not spec.by

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from slidetrial import layout
 from slidetrial.report import wording
-from slidetrial.stages.cases import Question, has_result, is_tied, predictions_for
+from slidetrial.stages.cases import Question, has_result, predictions_for, reference_for
 from slidetrial.stages.performance.scenarios import filled, filled_wrongly, settlements
 from slidetrial.stages.performance.study_size import judge_size
 from slidetrial.stages.performance.trial import Trial
@@ -100,9 +101,14 @@ class Claim:
             )
         return np.asarray(within)
 
+    @cached_property
+    def truth(self) -> np.ndarray:
+        return reference_for(self.question, self.trial.cases)
+
     def estimate(self, truth: np.ndarray, decisions: pd.DataFrame) -> Estimate:
         predictions = predictions_for(self.question, truth, decisions, self.trial.study.performance.recall)
-        sample = self.trial.sample(self.criterion.test_set, truth).where(self.subgroup)
+        settled = None if truth is self.truth else truth
+        sample = self.trial.sample(self.criterion.test_set, settled).where(self.subgroup)
         return evaluate(predictions, sample, [self.criterion.metric])[self.criterion.metric]
 
     def verdict(self, estimate: Estimate) -> str:
@@ -113,8 +119,8 @@ class Claim:
             return None
         trial = self.trial
         sample = trial.sample(self.criterion.test_set).where(self.subgroup)
-        observed = self.estimate(trial.truth, trial.decisions[self.model])
-        return judge_size(self.criterion, self.question.answers(trial.truth), sample, observed, status)
+        observed = self.estimate(self.truth, trial.decisions[self.model])
+        return judge_size(self.criterion, self.question.answers(self.truth), sample, observed, status)
 
     def judge(self) -> tuple[str, str]:
         trial, metric = self.trial, self.criterion.metric
@@ -123,7 +129,7 @@ class Claim:
             return "not_assessed", f"the model has no result for any test {trial.task.unit}."
         if metric not in trial.predictions(self.model, self.question).offered:
             return "not_assessed", f"it cannot be computed. {LACKS[METRICS[metric].needs]}"
-        observed = self.estimate(trial.truth, decisions)
+        observed = self.estimate(self.truth, decisions)
         why = f"it is {wording.interval(observed, metric)}."
         if np.isnan(observed.lower):
             why += f" {wording.sentence(observed.note)}"
@@ -141,7 +147,7 @@ class Claim:
         """Missing results count against the model. Ties decide nothing unless every settlement agrees."""
         trial, metric, decisions = self.trial, self.criterion.metric, self.trial.decisions[self.model]
         members = ~np.isnan(trial.inclusion[self.criterion.test_set]) & self.subgroup
-        tied = int(is_tied(trial.cases)[members].sum())
+        tied = int(np.isnan(self.truth)[members].sum())
         lacking = int((~has_result(decisions))[members].sum())
         if not tied and not lacking:
             return self.verdict(observed), []

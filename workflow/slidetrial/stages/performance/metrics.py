@@ -34,9 +34,8 @@ def assess(trial: Trial, model: str, results: Results) -> None:
             results.add(about.within("scenario", "worst_case"), evaluate(worst, sample, names), note)
         if test_set != "all" and trial.study.test_sets[test_set].enrich:
             _undo_selection(trial, model, test_set, results)
-    settled = trial.sample().rows
-    reasons = decisions["reason"].iloc[settled][lacking[settled]].fillna("no prediction").value_counts()
-    row = {"evaluated": len(settled) - reasons.sum(), "no_result": reasons.sum()}
+    settled = np.flatnonzero(trial.tested & ~np.isnan(trial.truth))
+    row = {"evaluated": np.sum(~lacking[settled]), "no_result": np.sum(lacking[settled])}
     results.detail("evaluated", pd.DataFrame([row]), trial.about(model))
 
 

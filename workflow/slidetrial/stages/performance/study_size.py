@@ -14,8 +14,7 @@ def judge_size(
     """A status and its reason, for the criteria that `slidetrial plan` can size."""
     if criterion.metric not in PLANNED or criterion.at_least is None:
         return None
-    positive = truth[sample.rows] == 1
-    positives, negatives = sample.patients_among(positive), sample.patients_among(~positive)
+    positives, negatives = (sample.patients_among(truth[sample.rows] == answer) for answer in (1, 0))
     has = f"it has {positives:,} positive and {negatives:,} negative patients"
     lack = shortfall(criterion.metric, criterion.at_least, positives, negatives, observed.estimate)
     if status == "pass" or (status == "fail" and not (lack and lack.hopeless)):

@@ -84,7 +84,7 @@ def assess(trial: Trial, model: str, results: Results) -> None:
         return
     predictions, sample = trial.predictions(model), trial.sample()
     judged = [metric for metric in JUDGED[trial.task.type] if metric in predictions.offered]
-    scale = 1.0 if trial.task.classes or not sample.n else float(np.std(trial.truth[sample.rows]))
+    scale = 1.0 if trial.task.classes or not sample.n else float(np.nanstd(trial.truth[sample.rows]))
     spreads, tests = {}, {}
     for column in columns:
         groups = levels_of(trial.cases[column][trial.tested]).reindex(trial.cases.index)

@@ -14,6 +14,7 @@ from slidetrial.stages.cases import (
     load_decisions,
     models_of,
     predictions_for,
+    reference_for,
     sample_of,
 )
 from slidetrial.stages.mixes import mix_of
@@ -67,16 +68,16 @@ class Trial:
         return About(self.name, model, test_set)
 
     def sample(self, test_set: str = "all", truth: np.ndarray | None = None) -> Sample:
-        """A test set's units that have a reference. `truth` settles the ties one way."""
+        """A test set's units. Tied ones drop out of each estimate unless `truth` settles them."""
         truth = self.truth if truth is None else truth
         spec = self.study.test_sets.get(test_set)
         if spec and spec.prevalence:
             return self.sample("all", truth).at_mix(*mix_of(spec, self.task, self.cases, truth))
-        return self.everyone.where(~np.isnan(self.inclusion[test_set] + truth))
+        return self.everyone.where(~np.isnan(self.inclusion[test_set]))
 
     def predictions(self, model: str, question: Question | None = None) -> Predictions:
-        recall = self.study.performance.recall
-        return predictions_for(question or self.task, self.truth, self.decisions[model], recall)
+        question, recall = question or Question(self.task), self.study.performance.recall
+        return predictions_for(question, reference_for(question, self.cases), self.decisions[model], recall)
 
     def has_true_prevalence(self, test_set: str) -> bool:
         spec = self.study.test_sets.get(test_set)

@@ -66,12 +66,12 @@ def _select(study: Study, about: About, spec: TestSet, pool: pd.DataFrame, resul
 
 def _size(members: pd.DataFrame, task: Task) -> pd.DataFrame:
     counts = members["_value"].value_counts()
-    classes = [f"{counts.get(n, 0):,} {name}" for n, name in enumerate(task.classes)]
-    tied = [f"{is_tied(members).sum():,} tied"] * bool(is_tied(members).any())
+    classes = [f"{name}: {counts.get(n, 0):,}" for n, name in enumerate(task.classes)]
+    tied = [f"tied: {is_tied(members).sum():,}"] * bool(is_tied(members).any())
     row = {
         "n": len(members),
         "n_patients": members["patient_id"].nunique(),
-        "classes": ", ".join(classes + tied),
+        "classes": "; ".join(classes + tied),
     }
     return pd.DataFrame([row])
 

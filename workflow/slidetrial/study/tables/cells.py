@@ -29,7 +29,7 @@ def among(text: pd.Series, known: pd.Series | pd.Index) -> pd.Series:
 
 
 def one_spelling(text: pd.Series) -> pd.Series:
-    """Merge levels that differ in case, spacing or a `.0` under their commonest spelling. Blank is missing."""
+    """Merge levels that differ in case, spacing or a `.0` under the commonest. Blank is missing."""
     counts = text.value_counts(sort=False).sort_index().sort_values(ascending=False, kind="stable")
     keys = counts.index.str.casefold().str.replace(r"\s+", " ", regex=True)
     keys = keys.str.replace(r"^(\d+)\.0$", r"\1", regex=True)

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import pandas as pd
 
 from slidetrial.errors import InputError, Problem, choices
 from slidetrial.study.protocol import Study
+from slidetrial.study.reader_references import reader_problems
 from slidetrial.study.spelling import label_key
+from slidetrial.study.tables.claims import read_claims
 from slidetrial.study.tables.predictions import SEEN, no_predictions, read_predictions, read_trained_on
 from slidetrial.study.tables.ratings import read_ratings
 from slidetrial.study.tables.slides import metadata_columns, named_columns, read_slides
+
+Read = TypeVar("Read")
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ def read_inputs(study: Study, more: Callable[[pd.DataFrame], list[Problem]] = la
     """Raises one InputError with every problem, including those that `more` finds given the slides."""
     problems: list[Problem] = []
 
-    def attempt(read: Callable[..., pd.DataFrame], *arguments: object) -> list[pd.DataFrame]:
+    def attempt(read: Callable[..., Read], *arguments: object) -> list[Read]:
         try:
             return [read(study, *arguments, problems)]
         except InputError as error:
@@ -45,7 +50,10 @@ def read_inputs(study: Study, more: Callable[[pd.DataFrame], list[Problem]] = la
     seen = [t for name, m in study.models.items() if m.trained_on for t in attempt(read_trained_on, name)]
     problems += _against_protocol(study, slides)
     if not problems:
-        problems += _lacking(study, slides, labels, ratings[0])
+        problems += _lacking(study, slides, labels, ratings[0].dropna(subset="value"))
+        problems += reader_problems(study, ratings[0])
+    for name in study.models:
+        attempt(read_claims, slides, name)
     problems += more(slides)
     if problems:
         raise InputError(*dict.fromkeys(problems))
@@ -65,6 +73,8 @@ def _against_protocol(study: Study, slides: pd.DataFrame) -> Iterator[Problem]:
     for name in named_columns(study):
         if name not in columns:
             yield Problem(file, f"The slides table has no metadata column '{name}'.", choices(name, columns))
+    if study.monitoring and "date" not in columns:
+        yield Problem(file, "`monitoring` needs dates.", "Add a `date` column to the slides table.")
     named = [(s.by, level) for s in study.test_sets.values() if s.by for level in s.prevalence or ()]
     for column, level in named + [pair for c in study.criteria for pair in c.subgroup.items()]:
         levels = slides[column].dropna().astype("str").unique() if column in columns else [level]

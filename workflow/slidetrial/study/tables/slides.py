@@ -27,6 +27,9 @@ def named_columns(study: Study) -> list[str]:
     names = [*study.subgroups, *study.audit.follows_label]
     names += [column for spec in study.test_sets.values() for column in spec.columns]
     names += [column for criterion in study.criteria for column in criterion.subgroup]
+    names += (study.monitoring and study.monitoring.columns) or []
+    claims = [claim for m in study.models.values() if isinstance(m.claims, list) for claim in m.claims]
+    names += [column for claim in claims for column in claim.subgroup]
     return list(dict.fromkeys(names))
 
 

@@ -10,7 +10,12 @@ HOW_TO_READ = (
     "Sensitivity, specificity and AUROC carry over to a clinic that sees the same kinds of case. Predictive "
     "values, workload and calibration do not: they change with prevalence, so read them in a "
     "clinic's column. "
-    "Intervals treat the patient, not the slide, as the independent unit."
+)
+HOW_TO_READ_SCALES = (
+    "Kappa, the ICC and R² are 1 for perfect agreement, and fall wherever the cases are more "
+    "alike, so compare "
+    "them only on the same cases. A bias above 0 means that the model reads higher than the reference. The "
+    "limits of agreement hold 95% of its errors."
 )
 
 
@@ -24,7 +29,10 @@ def section(outputs: Outputs) -> Section:
                 blocks += part.blocks(view)
     if not blocks:
         return Section("performance", "Performance", "Not assessed: no model was evaluated.")
-    return Section("performance", "Performance", "\n".join(told[:8]), blocks, HOW_TO_READ)
+    tasks = outputs.study.tasks.values()
+    advice = HOW_TO_READ * any(task.cuts or not task.graded for task in tasks)
+    advice += HOW_TO_READ_SCALES * any(task.graded for task in tasks)
+    return Section("performance", "Performance", "\n".join(told[:8]), blocks, advice)
 
 
 def _sentence(view: View, model: str) -> str:
