@@ -204,6 +204,24 @@ def test_an_enriched_90_percent_is_8_in_the_clinic():
     assert evaluate(Binary(y, call=call), clinic)["ppv"].estimate == approx(1 / 12)
 
 
+@pytest.mark.parametrize("by_design", [False, True])
+def test_intervals_hold_when_the_clinics_commonest_diagnosis_is_the_studys_rarest(by_design, rng):
+    diagnosis = np.repeat([0, 1, 2], [30, 90, 80])  # normal, a distractor, the tumour
+    shares, called = np.array([0.85, 0.12, 0.03]), np.array([0.02, 0.25, 0.9])
+    true = {"specificity": 1 - shares[:2] @ called[:2] / 0.97, "ppv": 0.027 / (shares @ called)}
+    sample = Sample(range(200), 500)
+    if by_design:
+        sample = sample.weighted((shares / np.bincount(diagnosis))[diagnosis])
+    else:
+        sample = sample.at_mix(diagnosis, dict(enumerate(shares)))
+    studies = [
+        evaluate(Binary(diagnosis == 2, call=rng.random(200) < called[diagnosis]), sample, true)
+        for _ in range(400)
+    ]
+    for name, value in true.items():
+        assert np.mean([study[name].lower <= value <= study[name].upper for study in studies]) > 0.92
+
+
 def test_a_handful_of_patients_gets_no_confident_interval(rng):
     y = rng.random(200) < 0.5
     score = expit(y + rng.normal(size=200))
@@ -243,6 +261,7 @@ def test_a_mix_that_cannot_be_made_is_undefined():
         (lambda: evaluate(Binary([0, 1], [0, 1]), Sample([1, 2, 3])), "sample has 3"),
         (lambda: evaluate(Binary([0, 1], [0, 1]), ["a", "b"]), "must be a Sample"),
         (lambda: compare(Binary([0, 1], [0, 1]), Binary([1, 1], [0, 1])), "same truth"),
+        (lambda: compare(Binary([1], [1]), Binary([1], [1], recall=0.9)), "same recall"),
         (lambda: Sample(["a", None]), "position 1 is missing"),
         (lambda: Sample([1, 2]).where([0, 1]), "True or False"),
         (lambda: Sample([1, 2]).weighted([1, -1]), "negative"),

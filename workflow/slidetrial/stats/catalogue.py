@@ -49,6 +49,10 @@ def _panel(label: str, definition: str, kinds: tuple[Kind, ...], bounds: tuple[f
     return Metric(label, definition, kinds, bounds=bounds, needs="reads")
 
 
+def _change(label: str, definition: str) -> Metric:
+    return Metric(label, definition, (), None, percent=True, needs="reads")
+
+
 def _calibration(label: str, definition: str, target: float, bounds: tuple[float, float]) -> Metric:
     return Metric(label, definition, BINARY, "target", bounds, True, needs="probabilities", target=target)
 
@@ -248,6 +252,20 @@ METRICS: dict[str, Metric] = {
         needs="repeats",
         target=0.0,
     ),
+    "prevalence": Metric("Prevalence", "Share of positives.", BINARY, None, percent=True, needs="reads"),
+    "share": Metric(
+        "Share of cases", "Share of cases in a subgroup.", EVERY, None, percent=True, needs="reads"
+    ),
+    "became_wrong": _change("Right, then wrong", "Share of right reads that are wrong in the other arm."),
+    "became_right": _change("Wrong, then right", "Share of wrong reads that are right in the other arm."),
+    "talked_into_error": _change(
+        "Talked into an error", "Where the reader was right and the model wrong, the share that followed it."
+    ),
+    "talked_out_of_error": _change(
+        "Talked out of an error",
+        "Where the reader was wrong and the model right, the share that followed it.",
+    ),
+    "reading_seconds": Metric("Seconds a read", "Mean reading time.", (), "lower", POSITIVE, needs="reads"),
     "cramers_v": Metric("Cramér's V", "Bias-corrected association of a column with the label.", (), "lower"),
     "correlation_ratio": Metric(
         "Correlation ratio",

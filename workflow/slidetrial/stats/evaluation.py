@@ -40,6 +40,8 @@ def compare(
     both = a.present & b.present
     if type(a) is not type(b) or (a.truth != b.truth)[both].any():
         raise ValueError("A comparison needs two predictions of one kind, with the same truth in each row.")
+    if any(getattr(a, setting, None) != getattr(b, setting, None) for setting in ("classes", "recall")):
+        raise ValueError("A comparison needs two predictions with the same classes and the same recall.")
     names = chosen(metrics, [name for name in a.offered if name in b.offered])
     sample, left_out = complete(sample, both)
     if not sample.n:
