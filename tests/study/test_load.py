@@ -15,7 +15,8 @@ def refusal(path):
 
 @pytest.mark.parametrize("path", [bundle.DEMO_STUDY, *bundle.EXAMPLES.glob("*.yaml")], ids=lambda p: p.name)
 def test_the_bundled_studies_load(path):
-    assert load_study(path).models
+    study = load_study(path)
+    assert study.models or study.ratings
 
 
 def test_scalars_stay_text(write_study):

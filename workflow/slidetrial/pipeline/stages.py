@@ -11,5 +11,7 @@ STAGES = {
     "repeatability": ["assess_repeatability"],
     "reproducibility": ["assess_reproducibility"],
     "robustness": ["assess_robustness"],
+    "readers": ["compare_arms"],
+    "monitoring": ["monitor_models"],
     "report": ["write_report"],
 }

@@ -17,7 +17,9 @@ from slidetrial.simulate.design import (
     Design,
     Stream,
 )
+from slidetrial.simulate.laboratory import changed_scanners, days_in
 from slidetrial.simulate.metadata import dates, irrelevant_columns, named, numbered
+from slidetrial.simulate.reader_study import aided_reads
 from slidetrial.simulate.readers import rater_reads, vendor_scores, vendor_training
 
 # A patient's further slides come from a separate lesion, with a label of its own, this often.
@@ -46,15 +48,17 @@ def make_cohort(design: Design) -> Cohort:
     scans = pd.concat([glass, _rescans(design, glass)], ignore_index=True)
     scans["scan"] = scans.index
     scans = pd.concat([scans, _planted_leaks(design, scans)], ignore_index=True)
-    scans["slide_id"] = numbered("S", np.arange(len(scans)))
-    scans["patient_id"] = numbered("P", scans["patient"].to_numpy())
+    scans["slide_id"] = numbered("BX", np.arange(len(scans)))
+    scans["patient_id"] = numbered("PT", scans["patient"].to_numpy())
     scans["rescan_of"] = named(scans["slide_id"], scans["glass"].to_numpy()).where(scans["rescan"])
     scans["date"] = dates(scans["day"].to_numpy())
     extra = irrelevant_columns(design, scans["patient"].to_numpy(), scans["glass"].to_numpy())
+    vendor, first = vendor_scores(design, scans), scans[~scans["rescan"]]
+    scans["scanner"] = changed_scanners(design, scans)
     return Cohort(
         slides=pd.concat([scans[SLIDE_COLUMNS + CLINICAL_COLUMNS], extra], axis=1),
-        ratings=rater_reads(design, scans[~scans["rescan"]]),
-        vendor=vendor_scores(design, scans),
+        ratings=rater_reads(design, first) if design.reliance is None else aided_reads(design, first, vendor),
+        vendor=vendor,
         vendor_training=vendor_training(design, scans),
         truth=scans[TRUTH_COLUMNS],
     )
@@ -75,7 +79,7 @@ def _patients(design: Design) -> pd.DataFrame:
             "split": named(["train", "tune", "test"], split),
             "site": named(SITES, site),
             "scanner": named(SCANNERS, rng.random(count) < np.array([0.3, 0.7, 0.5])[site]),
-            "day": rng.integers(365, size=count),
+            "day": rng.integers(days_in(design.months), size=count),
             "sex": named(["female", "male"], rng.integers(2, size=count)),
             "age": pd.Series(rng.normal(66, 12, count).clip(18, 98).astype(int)).astype("str"),
             "body_site": named(BODY_SITES, rng.choice(len(BODY_SITES), count, p=list(BODY_SITES.values()))),

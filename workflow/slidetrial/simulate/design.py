@@ -36,6 +36,8 @@ class Stream(IntEnum):
     TUMOUR = auto()
     GLASS = auto()
     SCAN = auto()
+    AIDED = auto()
+    CHANGES = auto()
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,20 @@ class Design:
     irrelevant_columns: int = 0
     """Metadata columns of mixed kinds that bear on nothing."""
 
+    reliance: float | None = None
+    """Makes the ratings a reader study. An aided rater gives the vendor's model this share of their mind."""
+    months: int = 12
+    stable_months: int = 12
+    """The changes below start after these."""
+    score_shift_sd: float = 0.0
+    """A sudden shift of the scores' logits, in their standard deviations."""
+    score_drift_sd: float = 0.0
+    """A slow drift: the same, for each month that passes."""
+    score_noise_sd: float = 0.0
+    score_stretch: float = 1.0
+    """A factor on the logits. Above 1 the model is overconfident, and ranks and calls as before."""
+    new_scanner_share: float = 0.0
+
     def __post_init__(self) -> None:
         accuracies = (self.vendor_sensitivity, self.vendor_specificity, self.weak_stratum_sensitivity)
         counts = (
@@ -98,6 +114,10 @@ class Design:
             "train_share and tune_share must be at least 0 and leave room for a test split": (
                 min(self.train_share, self.tune_share) >= 0 and self.train_share + self.tune_share < 1
             ),
+            "reliance and new_scanner_share must lie in 0..1": all(
+                0 <= share <= 1 for share in (self.reliance or 0, self.new_scanner_share)
+            ),
+            "months and stable_months must be at least 1": min(self.months, self.stable_months) >= 1,
             "rescan_share must lie in 0..0.5": 0 <= self.rescan_share <= 0.5,
             "sensitivities and specificities must lie strictly between 0 and 1": all(
                 0 < accuracy < 1 for accuracy in accuracies if accuracy is not None

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from slidetrial.simulate.design import CLASSES, SITES, WEAK_BODY_SITE, Design, Stream
+from slidetrial.simulate.laboratory import changed_logits
 from slidetrial.simulate.metadata import dates, named, numbered
 
 RATER_SKILL = (1.95, 1.8, 1.7, 1.6, 1.45)
@@ -68,6 +69,7 @@ def vendor_scores(design: Design, scans: pd.DataFrame) -> pd.DataFrame:
     logit = np.where(positive, 1, -1) * (skill + noise) * max(on_positives + on_negatives, 1.0)
     if design.vendor_reads_site:
         logit = scans["site"].map(SITE_LOGITS).to_numpy(float) + noise
+    logit = changed_logits(design, scans, logit)
     rerun = np.flatnonzero((scans["split"] == "test") & ~scans["rescan"])
     logits = np.concatenate([logit, logit[rerun] + VENDOR_RERUN_SD * draws[rerun, 4]])
     return pd.DataFrame(

@@ -53,15 +53,19 @@ def discrimination(curves: pd.DataFrame, rows: pd.DataFrame, models: list[str], 
     return figure
 
 
+def reliability_panel(axes: Axes, curves: pd.DataFrame, subjects: list[str], title: str) -> None:
+    axes.plot([0, 1], [0, 1], color=GREY, ls=":", lw=0.8)
+    for n, subject in enumerate(subjects):
+        own = pick(curves, subject=subject)
+        axes.vlines(own["x"], own["lower"], own["upper"], color=colour(n), lw=0.8, alpha=0.6)
+        axes.plot(own["x"], own["y"], "o-", color=colour(n), ms=3.5, lw=1)
+    _square(axes, "Predicted probability", "Observed share", title)
+
+
 def calibration(curves: pd.DataFrame, models: list[str]) -> Figure:
     """The reliability diagram and the decision curve of one test set."""
     figure, (left, right) = panels(2, height_in=3.3)
-    left.plot([0, 1], [0, 1], color=GREY, ls=":", lw=0.8)
-    for n, model in enumerate(models):
-        own = pick(curves, curve="reliability", subject=model)
-        left.vlines(own["x"], own["lower"], own["upper"], color=colour(n), lw=0.8, alpha=0.6)
-        left.plot(own["x"], own["y"], "o-", color=colour(n), ms=3.5, lw=1)
-    _square(left, "Predicted probability", "Observed share", "Reliability")
+    reliability_panel(left, pick(curves, curve="reliability"), models, "Reliability")
     decisions = pick(curves, curve="decision")
     _banded(right, decisions, models)
     first = pick(decisions, subject=decisions["subject"].iloc[0])
