@@ -51,10 +51,9 @@ def main():
         series = sequential_size(claim, power, prevalence)
         by_quota = delivered(claim, positives + negatives, [positives] * asked.studies, rng)
         by_chance = delivered(claim, series, rng.binomial(series, prevalence, asked.studies), rng)
-        print(
-            f"| {claim.metric} ≥ {claim.at_least:g} | {claim.expected:g} | {power:.0%} | {positives} + {negatives} "
-            f"| {by_quota:.1%} | {series:,} at {prevalence:.0%} | {by_chance:.1%} |"
-        )
+        asked_for = f"{claim.metric} ≥ {claim.at_least:g} | {claim.expected:g} | {power:.0%}"
+        enriched = f"{positives} + {negatives} | {by_quota:.1%}"
+        print(f"| {asked_for} | {enriched} | {series:,} at {prevalence:.0%} | {by_chance:.1%} |")
     print(f"\n{time.process_time():.0f} CPU seconds")
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import bdtr, betainc, logit, ndtri
 
 from .auroc import auroc
-from .proportions import _clopper_pearson, _wilson
+from .proportions import share_limits
 from .sample import Sample
 
 PLANNED = ("sensitivity", "specificity", "auroc")
@@ -136,8 +136,7 @@ def errors_allowed(at_least: float, patients: int) -> int:
     """The most errors with which a proportion still passes; -1 if it cannot."""
 
     def fails(errors: int) -> bool:
-        limits = _clopper_pearson if min(errors, patients - errors) < 5 else _wilson
-        return limits(1 - errors / patients, patients)[0] < at_least
+        return share_limits(1 - errors / patients, patients)[0] < at_least
 
     return bisect_left(range(patients), True, key=fails) - 1
 

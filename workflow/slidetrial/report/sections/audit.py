@@ -12,7 +12,7 @@ from slidetrial.report.outputs import Outputs, pick
 
 SHOWN_SLIDES = 50
 SHOWN_LEVELS = 12
-OPEN_ROWS = 45
+OPEN_ROWS = 60
 FAULTS = {
     "patient_leakage": "patients who leak between training and testing",
     "duplicate_images": "duplicate images",
@@ -113,7 +113,8 @@ def _confounders(task: str, rows: pd.DataFrame, margin: float) -> Iterator[Block
     ties = ties.assign(
         column=ties["subject"] + np.where(ties["group"].str.contains("levels="), ", each value", ""),
         subject=np.where(ties["group"].str.startswith("split="), "Train and tune", "Test"),
-    ).sort_values(["lower", "estimate"], ascending=False, kind="stable")
+    )
+    ties = _worst_first(ties, ties["estimate"])
     first = f" The {MOST_ROWS} strongest are drawn." * (ties["column"].nunique() > MOST_ROWS)
     caption = (
         f"Each column's association with the label, from 0 for none to 1. A column fails when its whole "
@@ -129,8 +130,7 @@ def _within(outputs: Outputs, task: str, rows: pd.DataFrame) -> Iterator[Block]:
     if rows.empty:
         return
     names = rows["group"].str.removeprefix("within=").str.replace("; levels=", ", ")
-    rows = rows.assign(column=names).sort_values("lower", ascending=False, kind="stable")
-    rows = rows.sort_values("metric", kind="stable")
+    rows = _worst_first(rows.assign(column=names), rows["estimate"].where(rows["metric"] == "auroc_gap"))
     margin, graded = outputs.study.audit.within_level_margin, outputs.study.tasks[task].graded
     caption = (
         "Each model's AUROC among cases that share a level, and what that takes from its AUROC over all "
@@ -148,6 +148,12 @@ def _within(outputs: Outputs, task: str, rows: pd.DataFrame) -> Iterator[Block]:
         yield Figure(
             f"confounded_levels_{task}", drawing, "AUROC in each level of the confounders. Dashed: chance."
         )
+
+
+def _worst_first(rows: pd.DataFrame, harm: pd.Series) -> pd.DataFrame:
+    """Columns in order of harm. Within each, subjects keep their order, and so their colours."""
+    worst = harm.groupby(rows["column"]).transform("max")
+    return rows.assign(worst=worst).sort_values(["worst", "column"], ascending=[False, True], kind="stable")
 
 
 def _strata(rows: pd.DataFrame) -> Iterator[Block]:
@@ -169,4 +175,4 @@ def _strata(rows: pd.DataFrame) -> Iterator[Block]:
         "Groups that one half of the patients suggested, as measured in the other half. "
         "A group is listed twice if both halves suggested it."
     )
-    yield Table(pd.DataFrame(cells), caption, folded=not rows["confirmed"].any())
+    yield Table(pd.DataFrame(cells), caption, folded=True)

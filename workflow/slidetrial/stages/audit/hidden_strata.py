@@ -32,9 +32,8 @@ MOST_REPORTED = 5
 
 def assess(test: Scope, model: str, decisions: pd.DataFrame, results: Results) -> None:
     about, margin = About(test.name, model), test.study.performance.subgroup_margin
-    outcomes = [
-        o for o in _outcomes(test, decisions) if test.sample.patients_among(~np.isnan(o.wrong)) >= FEW
-    ]
+    kinds = list(_outcomes(test, decisions))
+    outcomes = [kind for kind in kinds if test.sample.patients_among(~np.isnan(kind.wrong)) >= FEW]
     if not test.varying or not outcomes:
         why = f"The search needs results on {FEW} test patients of a class." if test.varying else NO_METADATA
         results.find(CHECK, about, "not_assessed", why)
@@ -61,7 +60,8 @@ def assess(test: Scope, model: str, decisions: pd.DataFrame, results: Results) -
         results.detail("strata", pd.DataFrame(rows))
     if not reported:
         gaps = [largest_gap(groups, outcome, test.sample) for outcome in outcomes]
-        results.find(CHECK, about, *_none_found(len(test.varying), gaps, margin))
+        whole = len(outcomes) == len(kinds)
+        results.find(CHECK, about, *_none_found(len(test.varying), gaps, whole, margin))
 
 
 def _groups(column: Column) -> Iterator[tuple[str, np.ndarray]]:
@@ -124,9 +124,11 @@ def _describe(stratum: Stratum, parts: list[tuple[str, str]]) -> str:
     )
 
 
-def _none_found(columns: int, gaps: list[float], margin: float) -> tuple[str, str]:
+def _none_found(columns: int, gaps: list[float], whole: bool, margin: float) -> tuple[str, str]:
     searched = wording.count(columns, "column") + " and their pairs" * (columns > 1)
     summary = f"A search of {searched} confirmed no weak group."
+    if not whole:
+        return "inconclusive", f"{summary} A class with fewer than {FEW} patients was not searched."
     if np.isnan(gaps).any():
         return "inconclusive", f"{summary} No level is common enough to rule one out."
     excess = f"{100 * max(gaps):.1f} percentage points more errors than the rest"

@@ -32,7 +32,8 @@ def assess(
     reasons = patients.assess(study, slides, folds, trained_on, results)
     reasons = reasons.fillna(duplicates.assess(slides, folds, images, results))
     # A rescan goes wherever its first scan goes.
-    reasons = reasons.fillna(slides["rescan_of"].map(reasons.set_axis(slides["slide_id"])))
+    of_first_scan = slides["rescan_of"].map(reasons.set_axis(slides["slide_id"]))
+    reasons = reasons.fillna(of_first_scan.mask(slides["split"] == "train"))
     leaks = slides[["slide_id", "patient_id", "split"]].assign(reason=reasons.astype("str"))
     results.detail("leaks", leaks[reasons.notna()])
     sites.assess(study, slides, reasons.notna(), trained_on, results)

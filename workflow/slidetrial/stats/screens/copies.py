@@ -13,16 +13,16 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 SIDE_PX = 32
-LIKENESS = 0.9
-"""The correlation of detail from which two images are the same picture."""
 NOISE_GREY_LEVELS = 3.0
-LEAST_DETAIL = 8.0
-"""The sum of squared detail under which an image is too blank to recognise."""
+LEAST_DETAIL, FULL_DETAIL = 45.0, 550.0
+"""Sums of squared detail. Under the first an image is too blank to compare; a full field has the second."""
+MOST_UNLIKENESS = 0.1
+"""How far under 1 the correlation of two copies may be, at full detail."""
 FREQUENCIES = 6
 NEIGHBOURS = 4
 SIGNATURE_RADIUS = 0.35
 # The tree skips branches that could only hold a neighbour less than 1 + SLACK times nearer than those found.
-SLACK = 2.0
+SLACK = 9.0
 CHUNK = 1024
 
 _OFFSETS = np.subtract.outer(np.arange(SIDE_PX), np.arange(SIDE_PX))
@@ -49,15 +49,19 @@ def same_pictures(miniatures: np.ndarray) -> np.ndarray:
     return np.where(comparable, groups, -1)
 
 
-def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The correlation of detail between paired miniatures, in the best of the eight orientations."""
+def _alike(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Whether paired miniatures' details correlate well enough, in the best of the eight orientations.
+
+    Two small fragments on empty glass look much alike by chance, so less detail must match more closely.
+    """
     fixed, turned = _detail(first), _detail(second)
     products = [
         np.einsum("nij,nij->n", fixed, np.rot90(side, turns, axes=(1, 2)))
         for side in (turned, turned[:, ::-1])
         for turns in range(4)
     ]
-    return np.max(products, axis=0) / np.sqrt(_energy(fixed) * _energy(turned))
+    energy = np.sqrt(_energy(fixed) * _energy(turned))
+    return 1 - np.max(products, axis=0) / energy <= MOST_UNLIKENESS * np.minimum(energy / FULL_DETAIL, 1) ** 2
 
 
 def _matches(
@@ -72,7 +76,7 @@ def _matches(
     alike = np.zeros(len(first), bool)
     for at in range(0, len(first), CHUNK):
         part = slice(at, at + CHUNK)
-        alike[part] = likeness(miniatures[first[part]], miniatures[second[part]]) >= LIKENESS
+        alike[part] = _alike(miniatures[first[part]], miniatures[second[part]])
     return first[alike], second[alike]
 
 
