@@ -14,6 +14,8 @@ rule write_report:
         rules.repeatability.input,
         rules.reproducibility.input,
         rules.robustness.input,
+        rules.readers.input,
+        rules.monitoring.input,
     output:
         layout.REPORT,
         layout.ESTIMATES,

@@ -71,7 +71,9 @@ def run(
     ] = False,
     profile: Annotated[str | None, typer.Option(help="A Snakemake profile.")] = None,
     conda: Annotated[bool, typer.Option("--conda", help="Run each rule in its conda environment.")] = False,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with 3 if a criterion is not met.")] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 3 on an unmet criterion or an alarm.")
+    ] = False,
 ) -> None:
     """Run a study. Results land in `results/` beside the study file."""
     from slidetrial.commands.run import run_study

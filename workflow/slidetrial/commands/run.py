@@ -16,7 +16,7 @@ from slidetrial.pipeline.stages import STAGES
 from slidetrial.stages.jobs import BAD_INPUT, FAILED, INPUT_ERROR_MARK
 from slidetrial.study.load import load_study
 
-CRITERION_NOT_MET = 3
+NOT_MET = 3
 SHOWN_FAILURES = 12
 
 
@@ -77,6 +77,7 @@ def _summarise(folder: Path, strict: bool) -> int:
         findings = list(csv.DictReader(stream))
     criteria = [row for row in findings if row["check"] == "criterion"]
     failures = [row for row in findings if row["status"] == "fail" and row["check"] != "criterion"]
+    failures.sort(key=lambda row: row["check"] != "drift")
     print()
     for row in criteria + failures[:SHOWN_FAILURES]:
         about = ", ".join(filter(None, (row["check"], row["subject"])))
@@ -84,4 +85,5 @@ def _summarise(folder: Path, strict: bool) -> int:
     counts = Counter(row["status"].replace("_", " ") for row in findings)
     print("Findings: " + ", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
     print(f"Report: {folder / layout.REPORT}")
-    return CRITERION_NOT_MET if strict and any(row["status"] != "pass" for row in criteria) else 0
+    alarm = any(row["check"] == "drift" for row in failures)
+    return NOT_MET if strict and (alarm or any(row["status"] != "pass" for row in criteria)) else 0

@@ -14,10 +14,19 @@ from slidetrial import bundle, layout
 from slidetrial.files import digest, replacing, write_text
 from slidetrial.report.blocks import Figure, Section
 from slidetrial.report.outputs import Outputs, pick
-from slidetrial.report.sections import agreement, audit, methods, performance, stability, testsets
+from slidetrial.report.sections import (
+    agreement,
+    audit,
+    methods,
+    monitoring,
+    performance,
+    readers,
+    stability,
+    testsets,
+)
 from slidetrial.report.summary import CHECKS, STATUS_WORDS, summarise
 
-SECTIONS = (performance, *stability.SECTIONS, testsets, audit, agreement, methods)
+SECTIONS = (performance, readers, *stability.SECTIONS, monitoring, testsets, audit, agreement, methods)
 SVG_UNITS_PER_INCH = 108
 
 
@@ -31,7 +40,8 @@ class Part:
 
 
 def write_report(outputs: Outputs, provenance: dict[str, Any]) -> None:
-    parts = [_part(module.section(outputs), outputs) for module in SECTIONS]
+    order = dict.fromkeys((readers, *SECTIONS) if readers.leads(outputs) else SECTIONS)
+    parts = [_part(module.section(outputs), outputs) for module in order]
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(bundle.PACKAGE / "report" / "templates"),
         autoescape=True,

@@ -6,6 +6,7 @@ import pandas as pd
 
 from slidetrial.report import wording
 from slidetrial.report.outputs import Outputs, pick
+from slidetrial.report.sections import readers
 
 STATUS_WORDS = {
     "fail": "Failed",
@@ -30,6 +31,13 @@ CHECKS = {
     "model_vs_raters": "Non-inferior to raters",
     "calibration": "Calibration",
     "subgroup": "Subgroups",
+    "reader_study": "Reader study",
+    "reader_non_inferiority": "Readers no worse",
+    "reader_superiority": "Readers better",
+    "site_verification": "Developer's claims",
+    "case_mix": "Case mix as claimed",
+    "recalibration": "Recalibration helps",
+    "drift": "No drift",
     "repeatability": "Repeatability",
     "reproducibility": "Reproducibility",
     "robustness": "Robustness",
@@ -59,7 +67,8 @@ def summarise(outputs: Outputs) -> Summary:
         ]
         for status in STATUS_WORDS
     }
-    return Summary(_tested(outputs), pick(findings, check="criterion"), others)
+    effect = f"\n{readers.headline(outputs)}" if readers.leads(outputs) else ""
+    return Summary(_tested(outputs) + effect, pick(findings, check="criterion"), others)
 
 
 def _tested(outputs: Outputs) -> str:
