@@ -11,7 +11,7 @@ from scipy.special import chdtri
 
 from .arrays import numbers, same_length
 from .bootstrap import from_sums
-from .estimate import FEW, TAIL, Estimate
+from .estimate import HANDFUL, TAIL, Estimate
 from .sample import Sample
 
 TOTAL = "total"
@@ -31,8 +31,8 @@ def precision(
     never varies within the one before it is left out, and is then part of that one. Designs may be
     unbalanced. Sums of squares are pooled over items, and a negative variance is reported as 0.
 
-    Intervals resample patients, since scores scatter far more on some slides than on others. With few
-    patients they are EP05's own: chi-square on Satterthwaite's degrees of freedom, for normal errors.
+    Intervals resample patients, since scores scatter far more on some slides than on others. With a
+    handful they are EP05's own: chi-square on Satterthwaite's degrees of freedom, for normal errors.
     """
     values = numbers(values, "values")
     item, patient = (pd.factorize(pd.Series(ids), sort=True)[0] for ids in (items, patients))
@@ -52,7 +52,7 @@ def precision(
     squares, expected = _sums_of_squares(values[replicated], list(levels.values()))
     sample = Sample(patient[replicated][np.unique(levels[""], return_index=True)[1]], draws, seed)
     found = _chi_square(squares.sum(axis=-1), expected.sum(axis=-1))
-    if sample.n_patients >= FEW:
+    if sample.n_patients > HANDFUL:
         found = [_resampled(squares, expected, sample, n, point) for n, point in enumerate(found)]
     sized = (replace(e, n=int(replicated.sum()), n_patients=sample.n_patients) for e in found)
     return dict(zip([*names, TOTAL], sized, strict=True))
@@ -113,9 +113,9 @@ def _resampled(
     drawn = from_sums(features, {"": variance}, sample, "")[""]
     # A factor may vary in only a few patients' slides, whatever the number of patients in all.
     fewest = sample.patients_among(expected[index, index] > 1e-9) if index < k else sample.n_patients
-    if fewest < FEW or not point.estimate:
+    if fewest <= HANDFUL or not point.estimate:
         return point
-    fit = drawn.estimate()
+    fit = replace(drawn, fewest=fewest).estimate()
     method = f"analysis of variance; {fit.method}"
     return replace(
         fit,

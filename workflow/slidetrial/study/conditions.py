@@ -1,10 +1,7 @@
 """Conditions are written `source:level`, as in `blur:0.5`. Here are the sources' names and stages."""
 
-from slidetrial.study.perturbations import PERTURBATIONS
-from slidetrial.study.stability_settings import RERUN, RESCAN, Stage
-
-COMPUTED = {"grid_offset": "Tile grid moved"}
-"""The sources of reproducibility that the workflow varies itself."""
+from slidetrial.study.protocol import Study
+from slidetrial.study.stability_settings import COMPUTED, RERUN, RESCAN, Stage
 
 
 def source_of(condition: str) -> str:
@@ -21,13 +18,13 @@ def stage_of(condition: str) -> Stage:
     return "repeatability" if source == RERUN else "reproducibility" if source in COMPUTED else "robustness"
 
 
-def source_label(stage: str, source: str) -> str:
+def source_label(study: Study, stage: str, source: str) -> str:
     if stage == "robustness":
-        return PERTURBATIONS[source].label if source in PERTURBATIONS else source
+        return study.robustness.kinds[source].label
     known = COMPUTED | {RERUN: "Rerun", RESCAN: "Rescan"}
     return known.get(source, f"Other {source.replace('+', ' and ')}")
 
 
-def condition_label(stage: str, condition: str) -> str:
+def condition_label(study: Study, stage: str, condition: str) -> str:
     level = level_of(condition)
-    return source_label(stage, source_of(condition)) + f" ({level})" * bool(level)
+    return source_label(study, stage, source_of(condition)) + f" ({level})" * bool(level)

@@ -1,10 +1,13 @@
 """Flip rates against a margin, dose-response curves, and the slides that flip."""
 
+from collections.abc import Mapping
 from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -12,7 +15,10 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from slidetrial.report.figures.style import GREY, colour, legend_below, panels, short
+from slidetrial.report.outputs import pick
+from slidetrial.study.perturbations import Perturbation
 
+ACCURACY_LOOK: dict[str, Any] = {"color": "black", "marker": "x", "ls": ":", "ms": 3, "lw": 0.8}
 CHANGES = {"became right": colour(0), "became wrong": colour(1), "changed": colour(4), "lost": "#000000"}
 
 
@@ -21,38 +27,56 @@ def _in_per_cent(axis: Axis) -> None:
     axis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
-def dose_response(rates: pd.DataFrame, changes: pd.DataFrame, margin: float) -> Figure:
-    """A panel per `label`, with the flip rate of each `class` by `level`, and the accuracy that is lost."""
-    labels, classes = list(rates["label"].unique()), list(rates["class"].unique())
-    columns = min(4, max(len(labels), 2))
-    figure, axes = panels(columns, ceil(len(labels) / columns), 1.75 + 0.6 * (len(labels) <= 4), share_y=True)
-    for panel, label in zip(axes, labels, strict=False):
-        own = rates[rates["label"] == label]
-        levels = pd.Index(own["level"].unique())
-        for n, name in enumerate(classes):
-            rows = own[own["class"] == name]
-            x = levels.get_indexer(rows["level"]) + (n - (len(classes) - 1) / 2) * 0.3 / len(classes)
-            panel.vlines(x, rows["lower"], rows["upper"], color=colour(n), lw=0.8, alpha=0.6)
-            panel.plot(x, rows["estimate"], "o-", color=colour(n), ms=3, lw=1.1)
-        lost = changes[changes["label"] == label]
-        panel.plot(levels.get_indexer(lost["level"]), -lost["estimate"], "x:", color="black", ms=3.5, lw=0.8)
+def dose_response(
+    rates: pd.DataFrame, changes: pd.DataFrame, kinds: Mapping[str, Perturbation], margin: float
+) -> Figure:
+    """A panel per `source`, with the flip rate of each `class` by `level`, and the accuracy that is lost."""
+    sources, classes = list(rates["source"].unique()), list(rates["class"].unique())
+    columns = min(4, max(len(sources), 2))
+    rows = ceil(len(sources) / columns)
+    figure, axes = panels(columns, rows, 1.55 + 0.7 / rows, share_y=True)
+    for panel, source in zip(axes, sources, strict=False):
+        _doses(panel, pick(rates, source=source), pick(changes, source=source), kinds[source], classes)
         panel.axhline(margin, color=GREY, ls="--", lw=0.8)
-        panel.set_xticks(range(len(levels)), levels, rotation=45 * (len(levels) > 4))
-        panel.set(title=short(label, 24), xlim=(-0.5, len(levels) - 0.5))
-        panel.set_xlabel(short(own["unit"].iloc[0], 30), fontsize=7)
-    for panel in axes[len(labels) :]:
+    for panel in axes[len(sources) :]:
         panel.remove()
     _in_per_cent(axes[0].yaxis)
     figure.supylabel("Decisions that change", fontsize=8.5)
-    handles = [Line2D([], [], color=colour(n), marker="o", ms=3) for n in range(len(classes))]
-    names = [f" {short(name or 'all')}" for name in classes]
-    if len(changes):
-        handles, names = (
-            [*handles, Line2D([], [], color="black", marker="x", ls=":")],
-            [*names, "accuracy lost"],
-        )
-    figure.legend(handles, names, loc="outside lower center", ncols=min(len(names), 5))
+    keys = {
+        f" {short(name or 'all')}": Line2D([], [], color=colour(n), marker="o", ms=3)
+        for n, name in enumerate(classes)
+    }
+    keys |= {"accuracy lost": Line2D([], [], **ACCURACY_LOOK)} if len(changes) else {}
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=min(len(keys), 5))
     return figure
+
+
+def _doses(
+    panel: Axes, rates: pd.DataFrame, changes: pd.DataFrame, kind: Perturbation, classes: list[str]
+) -> None:
+    """Levels are evenly spaced, and severity grows away from the unchanged image."""
+    levels = pd.Index(sorted({kind.neutral, *rates["level"]}, reverse=rates["level"].max() < kind.neutral))
+    x = np.arange(len(levels))
+
+    def at_levels(rows: pd.DataFrame) -> pd.DataFrame:
+        own = rows.set_index("level")[["estimate", "lower", "upper"]].reindex(levels)
+        return own.fillna({"estimate": pd.Series({kind.neutral: 0})})
+
+    for n, name in enumerate(classes):
+        own, aside = (
+            at_levels(pick(rates, **{"class": name})),
+            (n - (len(classes) - 1) / 2) * 0.3 / len(classes),
+        )
+        panel.vlines(x + aside, own["lower"], own["upper"], color=colour(n), lw=0.8, alpha=0.6)
+        panel.plot(x + aside, own["estimate"], "o-", color=colour(n), ms=2.5, lw=1.1)
+    if len(changes):
+        panel.plot(x, -at_levels(changes)["estimate"], **ACCURACY_LOOK)
+    panel.plot(levels.get_loc(kind.neutral), 0, "o", color="white", mec="black", ms=5)
+    panel.set_xticks(
+        x, [f"{level:g}".replace("-", "−") for level in levels], fontsize=6.5, rotation=90 * (len(x) > 5)
+    )
+    panel.set(title=short(kind.label, 24), xlim=(-0.5, len(x) - 0.5))
+    panel.set_xlabel(short(kind.unit, 32), fontsize=7)
 
 
 def flip_rates(rates: pd.DataFrame, margin: float) -> Figure:

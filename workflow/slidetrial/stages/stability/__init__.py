@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from slidetrial.stages.results import About, Results
-from slidetrial.stages.stability import components, rescans, verdicts
+from slidetrial.stages.stability import components, remedies, rescans, verdicts
 from slidetrial.stages.stability.measures import measure
+from slidetrial.stages.stability.outcome import Outcome
 from slidetrial.stages.stability.rule import Rule
 from slidetrial.stages.stability.scored import Pairs, Scored
 from slidetrial.study.conditions import source_of, stage_of
@@ -43,16 +42,13 @@ def _run(study: Study, stage: Stage) -> None:
 def assess(scored: Scored, stage: Stage, results: Results) -> None:
     """One model on one task: estimates for each condition, and a finding for each source of change."""
     rule = Rule.of(scored, getattr(scored.study, stage))
-    by_source: dict[str, list[verdicts.Outcome]] = {}
-    for pairs in _comparisons(scored, stage):
-        if len(pairs.ids):
-            outcome = measure(scored, rule, pairs, results)
-            by_source.setdefault(source_of(pairs.condition), []).append(outcome)
-    for source, outcomes in by_source.items():
-        status, summary = verdicts.judge(scored, rule, stage, outcomes)
-        results.find(stage, scored.about.within("condition", source), status, summary)
-        results.detail("conditions", pd.DataFrame(map(verdicts.as_row, outcomes)), scored.about)
-    for source, remedy in verdicts.lacking(scored, stage, set(by_source)).items():
+    outcomes = [Outcome(rule, pairs) for pairs in _comparisons(scored, stage) if len(pairs.ids)]
+    changes = {outcome.pairs.condition: measure(outcome, results) for outcome in outcomes}
+    sources = dict.fromkeys(map(source_of, changes))
+    for source in sources:
+        own = [outcome for outcome in outcomes if source_of(outcome.pairs.condition) == source]
+        results.find(stage, scored.about.within("condition", source), *verdicts.judge(stage, own, changes))
+    for source, remedy in remedies.lacking(scored, stage, set(sources)).items():
         about = scored.about.within("condition", source) if source else scored.about
         results.find(stage, about, "not_assessed", remedy)
     if stage != "robustness":

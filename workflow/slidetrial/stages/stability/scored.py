@@ -1,17 +1,18 @@
 """One model's answers on one task, and the pairs of decisions that a condition gives."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from slidetrial import layout
-from slidetrial.stages.cases import BASELINE, has_result, load_cases
+from slidetrial.stages.cases import BASELINE, has_result, load_cases, sample_of
 from slidetrial.stages.results import About
 from slidetrial.stages.scores import by_unit, called, summed
 from slidetrial.stages.units import unit_of_slide
+from slidetrial.stats import Sample
 from slidetrial.study.protocol import Study
 from slidetrial.study.task import Task
 
@@ -47,6 +48,7 @@ class Scored:
     cases: pd.DataFrame
     scores: pd.DataFrame
     thresholds: dict[str, float]
+    _samples: dict[tuple[str, ...], Sample] = field(default_factory=dict, init=False)
 
     @classmethod
     def load(cls, study: Study, name: str) -> Iterator["Scored"]:
@@ -65,6 +67,12 @@ class Scored:
     @property
     def about(self) -> About:
         return About(self.name, self.model)
+
+    def sample(self, ids: pd.Index) -> Sample:
+        """Conditions that were run on the same units share their draws."""
+        if (key := tuple(ids.tolist())) not in self._samples:
+            self._samples[key] = sample_of(self.study, self.cases.reindex(ids))
+        return self._samples[key]
 
     @cached_property
     def _rows(self) -> dict[tuple[str, str], pd.DataFrame]:

@@ -38,7 +38,10 @@ class StabilitySection:
         parts = []
         for status, verb in VERBS.items():
             sources = [group.removeprefix("condition=") for group in pick(findings, status=status)["group"]]
-            labels = [wording.uncapitalised(source_label(self.stage, source)) for source in sources]
+            labels = [
+                wording.uncapitalised(source_label(view.outputs.study, self.stage, source))
+                for source in sources
+            ]
             parts += [f"{verb} for {wording.listing(labels, 4)}"] * bool(labels)
         return f"{view.title} {'; '.join(parts)}." if parts else ""
 

@@ -8,8 +8,7 @@ from slidetrial.report.figures.stability import dose_response, flip_rates
 from slidetrial.report.outputs import pick
 from slidetrial.report.sections.stability.view import View
 from slidetrial.report.summary import STATUS_WORDS
-from slidetrial.study.conditions import condition_label, level_of, source_label, source_of
-from slidetrial.study.perturbations import PERTURBATIONS
+from slidetrial.study.conditions import level_of, source_of
 
 MOST_CLASSES = 7
 SHIFTS = ("score_shift", "score_distance", "icc")
@@ -19,7 +18,7 @@ CHANGES = ("accuracy_change", "sensitivity_change", "specificity_change", "auroc
 def blocks(view: View) -> list[Block]:
     if view.estimates.empty:
         return []
-    rows = view.estimates.assign(label=[condition_label(view.stage, c) for c in view.estimates["condition"]])
+    rows = view.estimates.assign(label=[view.label(c) for c in view.estimates["condition"]])
     rates, long = pick(rows, metric="flip_rate"), view.stage == "robustness"
     found: list[Block] = []
     if len(rates):
@@ -41,16 +40,14 @@ def _figure(view: View, rates: pd.DataFrame, changes: pd.DataFrame) -> Figure:
     name = f"flip_rates_{view.name}_{view.model}"
     if view.stage != "robustness":
         return Figure(name, flip_rates(by_class, view.margin), caption)
-    return Figure(name, dose_response(_by_level(by_class), _by_level(changes), view.margin), caption)
+    kinds = view.outputs.study.robustness.kinds
+    caption += " The open circle is the unchanged image."
+    return Figure(name, dose_response(_by_level(by_class), _by_level(changes), kinds, view.margin), caption)
 
 
 def _by_level(rows: pd.DataFrame) -> pd.DataFrame:
-    sources = [source_of(condition) for condition in rows["condition"]]
-    return rows.assign(
-        label=[source_label("robustness", source) for source in sources],
-        level=[level_of(condition) for condition in rows["condition"]],
-        unit=[PERTURBATIONS[source].unit if source in PERTURBATIONS else "level" for source in sources],
-    )
+    conditions = rows["condition"]
+    return rows.assign(source=conditions.map(source_of), level=conditions.map(level_of).astype(float))
 
 
 def _decisions(view: View, rates: pd.DataFrame, folded: bool) -> Table:
@@ -62,7 +59,7 @@ def _decisions(view: View, rates: pd.DataFrame, folded: bool) -> Table:
     names = {"": "Flip rate", "score=near_threshold": "Near the threshold"}
     table = pd.DataFrame(
         {
-            "Condition": [condition_label(view.stage, condition) for condition in own.index],
+            "Condition": [view.label(condition) for condition in own.index],
             "Verdict": own["status"].map(STATUS_WORDS),
             "Changed": [f"{row.flipped:,.0f} of {row.compared:,}" for row in own.itertuples()],
         }

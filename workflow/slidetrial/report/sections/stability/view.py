@@ -7,6 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from slidetrial.report.outputs import Outputs
+from slidetrial.study.conditions import condition_label
 from slidetrial.study.task import Task
 
 
@@ -35,6 +36,9 @@ class View:
     @property
     def margin(self) -> float:
         return float(getattr(self.outputs.study, self.stage).margin)
+
+    def label(self, condition: str) -> str:
+        return condition_label(self.outputs.study, self.stage, condition)
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
