@@ -1,14 +1,22 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from slidetrial.report.blocks import Figure, Table
 from slidetrial.report.outputs import Outputs
 from slidetrial.report.sections.audit import section
 from slidetrial.simulate.cohort import make_cohort
 from slidetrial.simulate.design import Design
+from slidetrial.stages.audit import screens
+from slidetrial.stages.results import Results
 from slidetrial.study.load import load_study
+from slidetrial.study.protocol import Study
 
+CHECKS = ["confounder", "metadata_baseline", "within_level", "hidden_stratum"]
 BINARY = "{type: binary, classes: [benign, bcc]}"
 THRESHOLD = "{predictions: scores.csv, threshold: 0.5}"
 
@@ -31,7 +39,7 @@ def simulated(screen, **options):
 
 def failures(answers):
     failed = answers.rows("findings", status="fail")
-    failed = failed[failed.check.isin(["confounder", "metadata_baseline", "within_level", "hidden_stratum"])]
+    failed = failed[failed.check.isin(CHECKS)]
     return set(zip(failed.check, failed.subject, failed.group, strict=True))
 
 
@@ -200,8 +208,7 @@ def test_cases_whose_slides_differ_keep_their_numbers(screen):
 def test_a_study_with_nothing_to_screen_passes_nothing(screen, changes):
     slides = table_of(60).assign(**changes)
     answers = screen(slides, slides[["slide_id"]].assign(score=0.7))
-    checks = ["confounder", "metadata_baseline", "within_level", "hidden_stratum"]
-    assert {answers.finding(check).status for check in checks} <= {"not_assessed", "inconclusive"}
+    assert {answers.finding(check).status for check in CHECKS} <= {"not_assessed", "inconclusive"}
     assert "No check of the audit failed" in shown(answers)[0].result
 
 
@@ -211,3 +218,41 @@ def test_a_model_without_any_result(screen):
     assert (
         answers.finding("within_level").status == answers.finding("hidden_stratum").status == "not_assessed"
     )
+
+
+@given(st.integers(0, 2**32))
+def test_any_small_ragged_study_gets_every_finding(seed):
+    rng = np.random.default_rng(seed)
+    count, kind = (
+        rng.choice([1, 3, 12, 45, 90]),
+        str(rng.choice(["binary", "multiclass", "ordinal", "continuous"])),
+    )
+    classes = {"binary": ["a", "b"], "continuous": []}.get(kind, ["a", "b", "c", "d"])
+    study = Study(task={"type": kind, "classes": classes}, slides="slides.csv")
+
+    def gappy(values):
+        return pd.Series(values).mask(rng.random(count) < rng.choice([0, 0, 0.3, 1]))
+
+    def values():
+        return rng.choice(len(classes) or 9, count, p=rng.dirichlet(np.full(len(classes) or 9, 0.7))) * 1.0
+
+    cases = pd.DataFrame(
+        {
+            "patient_id": rng.integers(rng.choice([2, count, 10 * count]), size=count).astype(str),
+            "split": rng.choice(["test", "train"], count, p=[0.9, 0.1]),
+            "date": gappy(pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(30, size=count), "D")),
+            "site": gappy(rng.choice(["x", "(other)", "(missing)"], count)).astype("str"),
+            "size": gappy(rng.exponential(1e6, count)).astype("str"),
+            "slides": 1,
+            "_value": gappy(values()),
+            "_leaked": rng.random(count) < 0.05,
+        }
+    )
+    call = gappy(values())
+    decisions = pd.DataFrame({"call": call, "score": call + rng.random(count), "is_probability": False})
+    results = Results("audit")
+    screens.assess(study, "main", cases, {"m": decisions}, results)
+    assert {finding["check"] for finding in results.findings} == set(CHECKS)
+    assert not any(re.search(r"\bnan\b", finding["summary"]) for finding in results.findings)
+    for row in results.estimates:
+        assert not (row["lower"] > row["estimate"] or row["estimate"] > row["upper"])
