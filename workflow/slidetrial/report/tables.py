@@ -23,9 +23,8 @@ def by_row(rows: pd.DataFrame, names: dict[str, str], metrics: Sequence[str]) ->
     """A row per combination of the columns in `names` (shown under their values), and a column per metric."""
     rows = rows[rows["metric"].isin(metrics)]
     keys = list(names)
-    order = pd.MultiIndex.from_frame(rows[keys].drop_duplicates())
     cells = rows.assign(text=shown(rows)).set_index([*keys, "metric"])["text"].unstack("metric").reset_index()
-    cells = cells.set_index(pd.MultiIndex.from_frame(cells[keys])).reindex(order).reset_index(drop=True)
+    cells = rows[keys].drop_duplicates().merge(cells, on=keys)
     patients = rows.groupby(keys, sort=False)["n_patients"].max().map("{:,}".format).to_numpy()
     present = [metric for metric in metrics if metric in cells]
     table = cells[keys].assign(Patients=patients).join(cells[present].fillna(""))

@@ -1,0 +1,1 @@
+"""Loading, running and training networks, and pooling their tiles into a slide's score."""

@@ -1,0 +1,1 @@
+"""One reader a family of files. Each hands over chunks, the rectangles that it decodes in one go."""

@@ -1,0 +1,139 @@
+"""The fast path: Aperio SVS, OME-TIFF and generic TIFF, whose stored tiles are decoded directly."""
+
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from math import ceil, prod
+from pathlib import Path
+
+import numpy as np
+import simplejpeg
+import tifffile
+from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TiffPage
+
+from slidetrial.slides.defects import SlideDefect
+from slidetrial.slides.formats.source import (
+    MAX_CHUNK_PX,
+    NOT_RGB,
+    WHITE,
+    CorruptChunk,
+    Header,
+    Level,
+    Pixels,
+    on_background,
+    too_large,
+)
+from slidetrial.slides.formats.tiff_layout import pyramid, stated_mpp
+
+MAX_STRIP_WIDTH_PX = 32768
+# Aperio stores RGB in its JPEG tiles and says so only in the TIFF tags. This Adobe marker tells libjpeg.
+RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
+SOI = b"\xff\xd8"
+
+
+class NeedsOpenSlide(Exception):
+    """An Aperio variant that OpenSlide renders properly and a TIFF decoder does not."""
+
+
+class TiffSource:
+    def __init__(self, path: Path) -> None:
+        with _parsing():
+            self._file = tifffile.TiffFile(path, is_ndpi=False, _multifile=False)  # Ignore the file's name.
+        try:
+            with _parsing():
+                self._pages = pyramid(self._file)
+                self.header = _header(self._file, self._pages)
+                _check(path, self._file, self._pages)
+                self._jpeg_starts = [_jpeg_start(page) for page in self._pages]
+        except BaseException:
+            self.close()
+            raise
+
+    def chunk(self, level: int, column: int, row: int) -> Pixels | None:
+        page, layout = self._pages[level], self.header.levels[level]
+        index = row * ceil(layout.width_px / layout.chunk_width_px) + column
+        if page.planarconfig == PLANARCONFIG.CONTIG:
+            pixels = self._segment(level, index)
+        else:
+            per_plane = len(page.dataoffsets) // page.samplesperpixel
+            planes = [self._segment(level, i) for i in range(index, len(page.dataoffsets), per_plane)]
+            stored = [plane for plane in planes if plane is not None]
+            pixels = np.concatenate(stored, axis=2) if len(stored) == len(planes) else None
+        if pixels is None:
+            return None
+        height = min(layout.chunk_height_px, layout.height_px - row * layout.chunk_height_px)
+        width = min(layout.chunk_width_px, layout.width_px - column * layout.chunk_width_px)
+        if pixels.shape[0] < height or pixels.shape[1] < width:
+            raise CorruptChunk
+        return on_background(pixels, WHITE) if pixels.shape[2] == 4 else pixels
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _segment(self, level: int, index: int) -> Pixels | None:
+        page, start = self._pages[level], self._jpeg_starts[level]
+        offset, size = page.dataoffsets[index], page.databytecounts[index]
+        if not size:
+            return None
+        if offset + size > self._file.filehandle.size:
+            raise CorruptChunk
+        data = os.pread(self._file.filehandle.fileno(), size, offset)
+        try:
+            if start:
+                # tifffile's decoder hides libjpeg's warnings, and so returns a damaged tile as if whole.
+                return simplejpeg.decode_jpeg(start + data[len(SOI) :], strict=True)
+            segment = page.decode(data, index, jpegtables=page.jpegtables)[0]
+        except (ValueError, RuntimeError) as error:
+            raise CorruptChunk from error
+        return None if segment is None else segment[0]
+
+
+@contextmanager
+def _parsing() -> Iterator[None]:
+    """tifffile meets a damaged directory with whichever of these errors comes first."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, ArithmeticError, RuntimeError, SyntaxError, struct.error) as e:
+        raise SlideDefect("corrupt slide: its TIFF directories cannot be read") from e
+
+
+def _header(file: tifffile.TiffFile, pages: list[TiffPage]) -> Header:
+    base = pages[0]
+    levels = []
+    for page in pages:
+        width, height = page.imagewidth, page.imagelength
+        downsample = (base.imagewidth / width + base.imagelength / height) / 2  # As OpenSlide defines it.
+        strips = Level(width, height, downsample, width, min(page.rowsperstrip, height))
+        tiles = replace(strips, chunk_width_px=page.tilewidth, chunk_height_px=page.tilelength)
+        levels.append(tiles if page.is_tiled else strips)
+    kind = "ome-tiff" if file.is_ome else "aperio" if file.is_svs else "tiff"
+    return Header(kind, tuple(levels), stated_mpp(file, base), base.iccprofile)
+
+
+def _check(path: Path, file: tifffile.TiffFile, pages: list[TiffPage]) -> None:
+    for page in pages:
+        # OpenSlide converts Aperio's YCbCr JPEG 2000, and fills a level's empty tiles from the finer one.
+        if file.is_svs and (page.compression == COMPRESSION.APERIO_JP2000_YCBC or 0 in page.databytecounts):
+            raise NeedsOpenSlide
+        jpeg = page.compression == COMPRESSION.JPEG and page.planarconfig == PLANARCONFIG.CONTIG
+        colour = page.photometric == PHOTOMETRIC.RGB or (page.photometric == PHOTOMETRIC.YCBCR and jpeg)
+        if not colour or page.dtype != np.uint8 or page.samplesperpixel not in (3, 4):
+            raise SlideDefect(NOT_RGB)
+        if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+            raise SlideDefect(f"its TIFF compression ({page.compression}) is not supported")
+        if not len(page.dataoffsets) == len(page.databytecounts) == prod(page.chunked):
+            raise SlideDefect("corrupt slide: its list of tiles is incomplete")
+        wide_strips = not page.is_tiled and page.imagewidth > MAX_STRIP_WIDTH_PX
+        if wide_strips or prod(page.chunks) > MAX_CHUNK_PX * page.samplesperpixel:
+            raise too_large(path)
+
+
+def _jpeg_start(page: TiffPage) -> bytes | None:
+    """What makes a stored tile a whole JPEG file: a colour marker, and the tables that all tiles share."""
+    plain_rgb = page.planarconfig == PLANARCONFIG.CONTIG and page.samplesperpixel == 3
+    if page.compression != COMPRESSION.JPEG or not plain_rgb:
+        return None
+    marker = RGB_MARKER if page.photometric == PHOTOMETRIC.RGB and not page.is_jfif else b""
+    return SOI + marker + (page.jpegtables or b"")[2:-2]
