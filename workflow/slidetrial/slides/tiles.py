@@ -22,7 +22,8 @@ class Block:
     """Some tiles of a grid. `index` gives their places in it, and `xy` their level-0 corners.
 
     `padded` holds each tile with `margin_px` of its real surroundings on every side. `inside` is the
-    (left, top, right, bottom) of each padded tile that lies within the image.
+    (left, top, right, bottom) of each padded tile that lies within the image. `origins` are the corners
+    again, in the tiles' own pixels.
     """
 
     index: NDArray[np.int64]
@@ -31,6 +32,7 @@ class Block:
     margin_px: int
     inside: NDArray[np.int64]
     mpp: float
+    origins: NDArray[np.int64]
 
     @property
     def tiles(self) -> Pixels:
@@ -63,6 +65,7 @@ def read_blocks(
     columns, rows = grid.cells.T
     order = np.lexsort((columns, rows, columns // max(1, band_tiles)))
     xy, inside = grid.xy, _inside(grid, stored.level, margin_px)
+    origins = grid.cells * grid.tile_px + [round(start / scale) for start in grid.corner]
     block_tiles = block_tiles or max(1, BLOCK_BYTES // (3 * side * side))
     lost = 0
     for first in range(0, len(order), block_tiles):
@@ -76,7 +79,7 @@ def read_blocks(
                 raise SlideDefect(f"corrupt slide: over {MAX_LOST_SHARE:.0%} of its tiles cannot be decoded")
             index, padded = index[intact], padded[intact]
         if len(index):
-            yield Block(index, xy[index], padded, margin_px, inside[index], grid.mpp)
+            yield Block(index, xy[index], padded, margin_px, inside[index], grid.mpp, origins[index])
 
 
 def _resampled(stored: Mosaic, grid: TileGrid, background: Colour) -> Mosaic:

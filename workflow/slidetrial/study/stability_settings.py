@@ -48,12 +48,12 @@ class Stability(Strict):
         None,
         ge=1,
         description="The most slides (or cases, or patients) of a class that a network is run on again. "
-        "By default twice the fewest with which a pass is possible: 146 for a margin of 5%.",
+        "By default four times the fewest that can pass: 292 for a margin of 5%, of which 7 may change.",
     )
 
     @property
     def sample_size(self) -> int:
-        return self.per_class or 2 * fewest_patients(self.margin)
+        return self.per_class or 4 * fewest_patients(self.margin)
 
 
 class Repeatability(Stability):

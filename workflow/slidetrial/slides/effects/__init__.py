@@ -1,0 +1,1 @@
+"""What each perturbation does to one tile."""
