@@ -1,6 +1,7 @@
 from snakemake.utils import min_version
 
 from slidetrial import layout
+from slidetrial.pipeline.imaging import ImagingPlan
 from slidetrial.pipeline.plan import Plan
 
 min_version("9.20")
@@ -11,7 +12,12 @@ if "study" not in config:
 
 
 plan = Plan(str(config["study"]), workflow.deployment_settings, lambda: checkpoints.simulate.get())
+imaging = ImagingPlan(plan)
 LAUNCH = plan.launch
+
+
+wildcard_constraints:
+    model="[a-z0-9_-]+",
 
 
 rule all:
@@ -22,9 +28,12 @@ rule all:
 
 include: "workflow/rules/demo.smk"
 include: "workflow/rules/ingest.smk"
+include: "workflow/rules/images.smk"
 include: "workflow/rules/agreement.smk"
 include: "workflow/rules/testsets.smk"
 include: "workflow/rules/audit.smk"
+include: "workflow/rules/train.smk"
+include: "workflow/rules/networks.smk"
 include: "workflow/rules/infer.smk"
 include: "workflow/rules/performance.smk"
 include: "workflow/rules/stability.smk"

@@ -17,6 +17,14 @@ models:
     trained_on: ../resources/demo/vendor_training.csv
   baseline:
     train: fcn
+    tile_px: 64
+    mpp: 2
+    widths: [8, 16, 32]
+    tiles_per_slide: 32
+    epochs: 12
+    threads: 2
+    aggregate: top_k
+    top_k: 2
     threshold: {sensitivity: 0.95}
 test_sets:
   enriched: {enrich: {by: [label, site], at_least: 20}}

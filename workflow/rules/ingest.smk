@@ -1,8 +1,9 @@
 TABLES = [layout.SLIDES, layout.LABELS, layout.RATINGS, layout.PREDICTIONS, layout.TRAINED_ON]
+IMAGES = layout.stage_outputs("ingest", "images")
 
 
 def images(wildcards):
-    return [layout.IMAGES] if plan.has_images else []
+    return IMAGES if plan.has_images else []
 
 
 rule ingest:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,6 +51,12 @@ def write_csv(path: Path, table: "pd.DataFrame") -> None:
 def digest(*parts: object) -> str:
     """The SHA-256 of values that JSON can hold."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def file_name(text: str) -> str:
+    """Users' text never becomes a path. What is not plain is replaced, and then a hash keeps names apart."""
+    plain = re.sub(r"[^a-z0-9_]+", "-", text.lower())[:80].strip("-")
+    return plain if plain == text != "" else f"{plain}-{digest(text)[:8]}".lstrip("-")
 
 
 def file_digest(path: Path) -> str:

@@ -12,6 +12,15 @@ SCORES_CSV = RESULTS / "scores.csv"
 PROVENANCE = RESULTS / "provenance.json"
 CODES = RESULTS / "report" / "study_codes.csv"
 
+STORE = RESULTS / ".store"
+INSPECTED = RESULTS / "ingest" / "parts"
+OVERLAYS = RESULTS / "ingest" / "overlays"
+TRAINED = RESULTS / "train"
+PREPARED = RESULTS / "infer" / "models"
+SHARDS = RESULTS / "infer" / "shards"
+SCORED = RESULTS / "infer" / "parts"
+HEAT_MAPS = RESULTS / "infer" / "heat_maps"
+
 
 def table(stage: str, name: str) -> Path:
     return RESULTS / stage / f"{name}.parquet"

@@ -49,8 +49,7 @@ def run_study(
         ["--profile", str(Path(profile).resolve()) if Path(profile).exists() else profile] if profile else []
     )
     command += ["--software-deployment-method", "conda"] if conda else []
-    rescore = force and (not stages or "infer" in stages)
-    environment = os.environ | ({"SLIDETRIAL_BYPASS_STORE": "1"} if rescore else {})
+    environment = os.environ | ({"SLIDETRIAL_BYPASS_STORE": "1"} if force else {})
     started = time.time()
     if call_snakemake([*command, *flags], folder, environment, verbatim=bool(flags)):
         return BAD_INPUT if _met_bad_input(folder, started) else FAILED

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from slidetrial.errors import InputError, Problem, choices
 from slidetrial.models.folders import OWN_HEAD, Stated, read_folder
 from slidetrial.models.weights import Weights, weights_named
-from slidetrial.study.networks import POOLING_RULES, Network, Normalize
+from slidetrial.study.networks import POOLING_RULES, Network, Normalize, Trained
 from slidetrial.study.protocol import Study
 from slidetrial.study.spelling import label_key
 from slidetrial.study.task import Task
@@ -175,6 +175,9 @@ def _meaning(output: str, settings: Network, task: Task) -> Meaning:
     return Meaning(output, len(known), task.type == "ordinal", tuple(settings.channels), classes)
 
 
-def trained_settings(folder: Path, overrides: Stated) -> Network:
-    """A model that this study trained, as the network that another study would name."""
-    return Network.model_validate({"network": str(folder.absolute())} | overrides)
+def as_network(settings: Network | Trained, folder: Path) -> Network:
+    """A model that this study trained into `folder`, as the network that another study would name."""
+    if isinstance(settings, Network):
+        return settings
+    own = settings.model_dump(include={"batch_size", "device", "aggregate", "top_k"}, exclude_unset=True)
+    return Network.model_validate({"network": str(folder.absolute())} | own)

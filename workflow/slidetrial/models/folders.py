@@ -7,6 +7,7 @@ from typing import Any
 from slidetrial.errors import InputError, Problem
 from slidetrial.models.weights import Weights
 
+OWN_FORMAT = 1
 OWN_SETTINGS = "model.json"
 OWN_NETWORK = "tiles.onnx"
 OWN_ENCODER = "encoder"
@@ -32,6 +33,8 @@ def read_folder(name: str, folder: Path) -> tuple[Weights, Stated]:
 def _by_content(name: str, folder: Path) -> tuple[Weights, Stated]:
     if (folder / OWN_SETTINGS).is_file():
         stated = json.loads((folder / OWN_SETTINGS).read_bytes())
+        if stated.pop("format") != OWN_FORMAT:
+            raise InputError(Problem(name, "A later slidetrial saved this model.", "Upgrade slidetrial."))
         if stated["output"] == "embedding":
             return Weights(name, "encoder", folder / OWN_ENCODER), stated
         return Weights(name, "onnx", folder / OWN_NETWORK), stated

@@ -1,6 +1,6 @@
 """A loaded network, whatever its format, and the step from tiles to its input."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -75,7 +75,7 @@ class Batcher:
         ]
         self._side = scaling.side_px
 
-    def __call__(self, tiles: Sequence[NDArray[np.uint8]]) -> Floats:
+    def __call__(self, tiles: NDArray[np.uint8]) -> Floats:
         batch = np.empty((len(tiles), 3, self._side, self._side), np.float32)
         for tile, planes in zip(tiles, batch, strict=True):
             if len(tile) != self._side:

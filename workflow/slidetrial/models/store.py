@@ -6,6 +6,8 @@ what it finished. Deleting the folder is always safe.
 
 import json
 import os
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -41,6 +43,15 @@ class Store:
             write_text(path, json.dumps(compute()))
             self._written.add(path)
         return json.loads(path.read_bytes())
+
+    def keep_folder(self, path: Path, folder: Path) -> None:
+        """Copy a folder into the store."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as aside:
+            copy = shutil.copytree(folder, Path(aside, "copy"))
+            if path.exists():
+                path.rename(Path(aside, "old"))
+            copy.rename(path)
 
     @contextmanager
     def appending(self, path: Path) -> Iterator[Callable[[Columns], None]]:

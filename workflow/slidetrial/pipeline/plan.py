@@ -3,7 +3,7 @@
 import shlex
 import sys
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,14 +15,6 @@ from slidetrial.study.load import load_study
 if TYPE_CHECKING:
     import pandas as pd
     from snakemake.settings.types import DeploymentSettings
-
-
-@cache
-def code_digest(part: str) -> str:
-    """The hash of a subpackage's source, or of one module's. Snakemake does not watch imported code."""
-    root = bundle.PACKAGE / part
-    files = [root] if root.is_file() else sorted(root.rglob("*"))
-    return digest([file_digest(f) for f in files if f.is_file() and "__pycache__" not in f.parts])
 
 
 class Plan:
@@ -41,7 +33,7 @@ class Plan:
         """What a job depends on besides its input files: its part of the protocol, and its code."""
         job = JOBS[name]
         settings = self.study.model_dump_json(include=set(job.keys))
-        return digest(settings, [code_digest(part) for part in job.code])
+        return digest(settings, [bundle.code_digest(part) for part in job.code])
 
     def ready(self, _wildcards: object = None) -> list[Path]:
         """An input function for every rule that reads the user's files: it waits for the demo's data."""

@@ -1,15 +1,15 @@
 """The stages, in the order of the report, each with the rules that `--force` runs again."""
 
 STAGES = {
-    "ingest": ["tables"],
+    "ingest": ["tables", "inspect_slides"],
     "audit": ["find_leaks", "screen_metadata"],
     "agreement": ["reference", "rater_agreement"],
     "testsets": ["select_test_sets"],
-    "train": [],
-    "infer": ["scores"],
+    "train": ["train_model"],
+    "infer": ["score_shard", "rescore_shard", "scores"],
     "performance": ["evaluate_models"],
-    "repeatability": ["assess_repeatability"],
-    "reproducibility": ["assess_reproducibility"],
+    "repeatability": ["rescore_shard", "assess_repeatability"],
+    "reproducibility": ["rescore_shard", "assess_reproducibility"],
     "robustness": ["assess_robustness"],
     "readers": ["compare_arms"],
     "monitoring": ["monitor_models"],

@@ -11,7 +11,7 @@ import pandas as pd
 from markupsafe import Markup, escape
 
 from slidetrial import bundle, layout
-from slidetrial.files import digest, replacing, write_text
+from slidetrial.files import file_name, replacing, write_text
 from slidetrial.report.blocks import Figure, Section
 from slidetrial.report.outputs import Outputs, pick
 from slidetrial.report.sections import (
@@ -66,7 +66,7 @@ def write_report(outputs: Outputs, provenance: dict[str, Any]) -> None:
 def _part(section: Section, outputs: Outputs) -> Part:
     folder = layout.RESULTS / section.stage / "figures"
     figures = {n: block for n, block in enumerate(section.blocks) if isinstance(block, Figure)}
-    names = {n: _file_name(figure.name) for n, figure in figures.items()}
+    names = {n: file_name(figure.name) for n, figure in figures.items()}
     for stale in (*folder.glob("*.svg"), *folder.glob("*.pdf")):
         if stale.stem not in names.values():
             stale.unlink()
@@ -86,10 +86,4 @@ def _part(section: Section, outputs: Outputs) -> Part:
 
 def _with_keys(text: str) -> Markup:
     """Text in which `a key` is set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
-
-
-def _file_name(name: str) -> str:
-    """Users' text never becomes a path: what is not plain is dropped, and a hash keeps names apart."""
-    plain = re.sub(r"[^a-z0-9_-]+", "", name)[:80]
-    return plain if plain == name else f"{re.sub(r'[^a-z0-9_]+', '-', name.lower())[:80]}-{digest(name)[:6]}"
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))

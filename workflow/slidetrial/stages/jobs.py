@@ -37,6 +37,7 @@ class Job:
 
 SAMPLING = ("seed", "draws")
 EVALUATION = (*SAMPLING, "models", "test_sets", "sampling", "subgroups", "audit", "performance")
+IMAGING = ("slides", "models", "stages/imaging")
 
 JOBS = {
     "simulate": Job("simulate", code=("simulate",)),
@@ -55,6 +56,13 @@ JOBS = {
             "monitoring",
         ),
     ),
+    "inspect": Job("imaging.inspection", code=IMAGING),
+    "images": Job("imaging.images", code=IMAGING),
+    "train": Job("imaging.training", ("seed", "models", "outlines"), IMAGING),
+    "prepare": Job("imaging.preparation", ("models",), IMAGING),
+    "shards": Job("imaging.shards", ("seed", "models", "repeatability", "reproducibility", "robustness"), IMAGING),
+    "score": Job("imaging.scoring", code=IMAGING),
+    "networks": Job("imaging.networks", code=IMAGING),
     "leakage": Job("audit.leakage", ("models",)),
     "screens": Job("audit.screens", (*SAMPLING, "audit", "performance")),
     "reference": Job("reference", ("agreement", "slides", "ratings")),

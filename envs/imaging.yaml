@@ -1,0 +1,25 @@
+channels:
+  - conda-forge
+dependencies:
+  - python=3.13
+  - charset-normalizer
+  - defusedxml
+  - imagecodecs
+  - numpy
+  - onnx
+  - onnxruntime
+  - onnxscript
+  - openslide-python
+  - pandas>=3
+  - pillow
+  - py-opencv=*=headless*
+  - pyarrow
+  - pydantic
+  - pytorch-cpu
+  - pyyaml
+  - scipy
+  - shapely
+  - simplejpeg
+  - tifffile
+  - tqdm
+  - transformers

@@ -1,0 +1,89 @@
+"""What the imaging rules ask: how slides are shared out, and the keys that notice a replaced file."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+from slidetrial import bundle, layout
+from slidetrial.files import digest, file_name
+from slidetrial.models.card import read_card
+from slidetrial.models.weights import content_hash
+from slidetrial.pipeline.plan import Plan
+from slidetrial.slides.members import stamp
+from slidetrial.stages.jobs import IMAGING
+from slidetrial.study.networks import Network, Trained
+
+PART_SLIDES = 1000
+PART_BYTES = 10 * 2**30
+MOST_PARTS = 256
+
+Wildcards = Any
+
+
+@dataclass
+class ImagingPlan:
+    plan: Plan
+
+    @cached_property
+    def models(self) -> dict[str, str]:
+        """The networks, by the name of their folders."""
+        return {file_name(name): name for name in self.plan.networks}
+
+    @cached_property
+    def code(self) -> str:
+        return digest([bundle.code_digest(part) for part in IMAGING])
+
+    @cached_property
+    def _images(self) -> list[tuple[Path, Path | None]]:
+        slides, locate = self.plan.slides, self.plan.study.locate
+        listed = slides.loc[slides["path"].notna(), ["path", "mask"]].fillna("").to_numpy()
+        return [(locate(path), locate(mask) if mask else None) for path, mask in listed]
+
+    def inspected(self, _wildcards: Wildcards) -> list[Path]:
+        """A part for every thousand slides or ten gigabytes, and at least two."""
+        size = sum(path.stat().st_size for path, _ in self._images if path.is_file())
+        parts = max(2, ceil(len(self._images) / PART_SLIDES), min(ceil(size / PART_BYTES), MOST_PARTS))
+        parts = min(parts, len(self._images))
+        return [layout.INSPECTED / f"{part}_of_{parts}.parquet" for part in range(parts)]
+
+    def slide_stamps(self, wildcards: Wildcards) -> str:
+        """Sizes and dates of a part's files: Snakemake would miss a replacement with an older date."""
+        own = self._images[int(wildcards.part) :: int(wildcards.parts)]
+        return digest([stamp(path) for files in own for path in files if path])
+
+    def outline_stamps(self, _wildcards: Wildcards) -> str:
+        slides = self.plan.slides
+        paths = slides.loc[slides["split"] == "train", "outlines"].dropna()
+        return digest([stamp(self.plan.study.locate(path)) for path in paths])
+
+    def _settings(self, name: str) -> Network | Trained:
+        settings = self.plan.study.models[self.models[name]]
+        assert isinstance(settings, Network | Trained)
+        return settings
+
+    def training_threads(self, wildcards: Wildcards) -> int:
+        return getattr(self._settings(wildcards.model), "threads", 1)
+
+    def trained(self, wildcards: Wildcards) -> list[Path]:
+        """The folder of one model if it is trained here, or without a wildcard, of each that is."""
+        names = [wildcards.model] if wildcards.get("model") else self.models
+        return [layout.TRAINED / name / "model" for name in names if isinstance(self._settings(name), Trained)]
+
+    def prepared(self, _wildcards: Wildcards) -> list[Path]:
+        return [layout.PREPARED / name for name in self.models]
+
+    def weights_digest(self, wildcards: Wildcards) -> str:
+        study, settings = self.plan.study, self._settings(wildcards.model)
+        if isinstance(settings, Trained):
+            return ""
+        card = read_card(study, settings, study.tasks[study.task_of(self.models[wildcards.model])])
+        files = [content_hash(weights) for weights in (card.weights, card.pooling.network) if weights]
+        return digest(files, repr((card.tiling, card.scaling, card.meaning, card.pooling.rule)))
+
+    @staticmethod
+    def scored(shards: str) -> list[Path]:
+        """A part for each order and each manifest that the checkpoint wrote."""
+        orders, manifests = (sorted(Path(shards).glob(found)) for found in ("orders/*/*.json", "slides/*.json"))
+        return [layout.SCORED / o.parent.name / o.stem / f"{m.stem}.parquet" for o in orders for m in manifests]

@@ -1,0 +1,132 @@
+"""One pass of one model over one shard of slides."""
+
+import json
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import pandas as pd
+
+from slidetrial import layout
+from slidetrial.bundle import code_digest
+from slidetrial.files import digest, file_name, write_parquet
+from slidetrial.models.acceleration import load_fastest
+from slidetrial.models.card import Card, as_network, read_card
+from slidetrial.models.outputs import WrongOutput
+from slidetrial.models.runner import Runner
+from slidetrial.models.scoring import UNCHANGED, Scorer, slide_result
+from slidetrial.models.store import Store, read_entry
+from slidetrial.models.tiling import grid_for
+from slidetrial.models.trial import load_head
+from slidetrial.slides.defects import SlideDefect
+from slidetrial.stages.imaging.heat import write_heat_map
+from slidetrial.stages.imaging.orders import MAIN, Order, read_order
+from slidetrial.stages.imaging.progress import counted
+from slidetrial.stages.imaging.scans import Archive, Scan
+from slidetrial.study.conditions import level_of, source_of
+from slidetrial.study.protocol import Study
+
+TYPES = dict.fromkeys(("slide_id", "model", "task", "condition", "status", "reason"), "str") | {
+    "score": "float64",
+    "probabilities": "object",
+}
+
+
+def run(study: Study, order_file: str, manifest: str, output: str) -> None:
+    cv2.setNumThreads(1)
+    order, archive = read_order(Path(order_file)), Archive(study, Store(layout.STORE))
+    name = file_name(order.model)
+    card = read_card(study, as_network(order.settings, layout.TRAINED / name / "model"), order.task)
+    tiles = TileScores(archive, Scorer(card, load_fastest(card, layout.PREPARED / name)), order.weights, order.name)
+    head, rows = load_head(card), []
+    try:
+        for entry in counted(json.loads(Path(manifest).read_bytes()), f"Scoring with {order.model}"):
+            conditions = {c: stage for c, stage in order.conditions.items() if stage in ("", *entry["stages"])}
+            rows += _score(order, tiles, head, Scan(**entry["scan"]), conditions)
+    except WrongOutput as wrong:
+        raise card.weights.error(*wrong.args) from None
+    write_parquet(Path(output), pd.DataFrame(rows, columns=list(TYPES)).astype(TYPES))
+
+
+@dataclass(frozen=True)
+class View:
+    """How a condition changes the tiles: where the grid lies, and what is done to their pixels."""
+
+    offset: float = 0.0
+    perturbation: str = UNCHANGED
+
+    @classmethod
+    def of(cls, condition: str, stage: str) -> "View":
+        if source_of(condition) == "grid_offset":
+            return cls(offset=float(level_of(condition)))
+        return cls(perturbation=condition if stage == "robustness" else UNCHANGED)
+
+
+@dataclass(frozen=True)
+class TileScores:
+    """A network's outputs for every tile of a slide, from the store or else computed into it."""
+
+    archive: Archive
+    scorer: Scorer
+    weights: str
+    pass_name: str = MAIN
+
+    @property
+    def card(self) -> Card:
+        return self.scorer.card
+
+    @cached_property
+    def key(self) -> str:
+        """All that can change a tile's score, other than the slide and the view. Pooling is not in it."""
+        card, scorer = self.card, self.scorer
+        how = [asdict(part) for part in (card.tiling, card.scaling, card.meaning)]
+        runtime = scorer.runner.runtime, card.execution.precision, scorer.batch_size, cv2.__version__
+        return digest(self.weights, how, runtime, self.pass_name, code_digest("models"))
+
+    def entries(self, scan: Scan, views: Sequence[View]) -> dict[View, Path | SlideDefect]:
+        """Each view's entry in the store, or the defect that leaves it without one."""
+        store, slide_key = self.archive.store, self.archive.key(scan)
+        paths = {view: store.path("tiles", digest(self.key, slide_key, asdict(view))) for view in views}
+        found: dict[View, Path | SlideDefect] = dict(paths)
+        missing = [view for view, path in paths.items() if not store.has(path)]
+        for offset in dict.fromkeys(view.offset for view in missing):
+            own = {view.perturbation: paths[view] for view in missing if view.offset == offset}
+            try:
+                self._compute(scan, offset, own)
+            except SlideDefect as defect:
+                found |= {view: defect for view in missing if view.offset == offset}
+        return found
+
+    def _compute(self, scan: Scan, offset: float, paths: dict[str, Path]) -> None:
+        with self.archive.open(scan) as slide, ExitStack() as entries:
+            grid = grid_for(slide, self.archive.tissue(scan, slide), self.card.tiling, offset)
+            append = {name: entries.enter_context(self.archive.store.appending(p)) for name, p in paths.items()}
+            for perturbation, columns in self.scorer.over(slide, grid, list(paths)):
+                append[perturbation](columns)
+
+
+def _score(
+    order: Order, tiles: TileScores, head: Runner | None, scan: Scan, conditions: dict[str, str]
+) -> list[dict[str, object]]:
+    views = {condition: View.of(condition, stage) for condition, stage in conditions.items()}
+    entries, pooling, rows = tiles.entries(scan, list(views.values())), tiles.card.pooling, []
+    for condition, view in views.items():
+        row: dict[str, object] = {"slide_id": scan.slide_id, "model": order.model, "task": order.task_name}
+        try:
+            if isinstance(entry := entries[view], SlideDefect):
+                raise entry
+            result = slide_result(read_entry(entry), pooling, head)
+        except SlideDefect as defect:
+            rows.append(row | {"condition": condition, "status": "no_result", "reason": str(defect)})
+            continue
+        if order.task.type in ("binary", "continuous"):
+            row["score"] = float(result[-1]) * pooling.scale
+        else:
+            row["probabilities"] = result
+        rows.append(row | {"condition": condition, "status": "ok"})
+        if not conditions[condition] and order.settings.heat_maps:
+            write_heat_map(tiles.archive, scan, order.model, tiles.card, entry)
+    return rows

@@ -1,0 +1,91 @@
+"""Train a model on the train split, into a folder that any study can name as its `network`."""
+
+import json
+import shutil
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+
+import cv2
+import pandas as pd
+
+from slidetrial import layout
+from slidetrial.bundle import code_digest
+from slidetrial.errors import InputError, Problem
+from slidetrial.files import digest, file_digest, write_csv, write_text
+from slidetrial.models.card import Tiling
+from slidetrial.models.folders import OWN_FORMAT, OWN_NETWORK, OWN_SETTINGS
+from slidetrial.models.store import Store
+from slidetrial.stages.imaging.preparation import model_named, usable_scans
+from slidetrial.stages.imaging.scans import Archive, scans_in
+from slidetrial.stages.imaging.examples import Lesson, gather_examples
+from slidetrial.study.model_settings import ModelSettings
+from slidetrial.study.networks import Trained
+from slidetrial.study.protocol import Study
+from slidetrial.study.task import Task
+
+AFTER_TRAINING = {*ModelSettings.model_fields, "aggregate", "top_k", "heat_maps"}
+
+
+def run(study: Study, name: str, output: str) -> None:
+    """The weights are kept in the store under all that decides them, so nothing else retrains the model."""
+    cv2.setNumThreads(1)
+    model, settings = model_named(study, name)
+    assert isinstance(settings, Trained)
+    archive, task = Archive(study, Store(layout.STORE)), study.tasks[study.task_of(model)]
+    lessons = _lessons(study, model, settings)
+    taught = [(archive.key(x.scan), x.label, x.outlines and file_digest(study.locate(x.outlines))) for x in lessons]
+    how = settings.model_dump(exclude=AFTER_TRAINING), task.type, task.classes, study.outlines, study.seed
+    code = [code_digest(part) for part in ("models", "stages/imaging/examples.py", "stages/imaging/training.py")]
+    kept = archive.store.path("trained", digest(taught, how, code, metadata.version("torch")))
+    folder = Path(output)
+    if archive.store.has(kept):
+        shutil.copytree(kept, folder)
+    else:
+        folder.mkdir(parents=True)
+        stated = _train_fcn(archive, lessons, task, settings, folder)
+        write_text(folder / OWN_SETTINGS, json.dumps({"format": OWN_FORMAT} | stated, indent=1))
+        archive.store.keep_folder(kept, folder)
+    # Pooling is no part of training, but a study that names this folder should pool as this one does.
+    pooling = settings.model_dump(include={"aggregate", "top_k"}, exclude_unset=True)
+    write_text(folder / OWN_SETTINGS, json.dumps(json.loads((folder / OWN_SETTINGS).read_bytes()) | pooling, indent=1))
+
+
+def _lessons(study: Study, model: str, settings: Trained) -> list[Lesson]:
+    """In the order of their content, so that neither ids nor the order of rows changes the weights."""
+    name = study.task_of(model)
+    labels = pd.read_parquet(layout.SLIDE_LABELS, filters=[("task", "=", name)])
+    table = usable_scans().query("split == 'train' and rescan_of.isna()").merge(labels)
+    table = table.sort_values(["fingerprint", "value"])
+    outlined = settings.train == "fcn" and bool(study.tasks[name].classes) and table["outlines"].notna().any()
+    if settings.learn_from == "outlines" and not outlined:
+        raise _untrainable(study, model, "no train slide has outlines of its classes")
+    if outlined and settings.learn_from != "labels":
+        # Where a lesion is not outlined, no pixel of its slide can be trusted to be free of it.
+        table = table[table["outlines"].notna() | (table["value"] == 0)]
+    else:
+        table = table.assign(outlines=None)
+    if table.empty or (table["value"].nunique() < 2 and table["outlines"].isna().all()):
+        raise _untrainable(study, model, "the usable train slides do not have two different labels")
+    outlines = [path if isinstance(path, str) else None for path in table["outlines"]]
+    return list(map(Lesson, scans_in(table), table["value"], outlines))
+
+
+def _untrainable(study: Study, model: str, why: str) -> InputError:
+    remedy = "Mark labelled slides of each class `train` in the `split` column."
+    return InputError(Problem(str(study.path), f"Model '{model}' cannot be trained: {why}.", remedy))
+
+
+def _train_fcn(archive: Archive, lessons: list[Lesson], task: Task, settings: Trained, folder: Path) -> dict[str, object]:
+    from slidetrial.models import fcn
+
+    tiling = Tiling(settings.tile_side_px, settings.tile_mpp, settings.tiles, settings.min_tissue, settings.icc)
+    taught = gather_examples(archive, lessons, task, tiling, settings.tiles_per_slide, archive.study.seed)
+    if taught is None:
+        raise _untrainable(archive.study, folder.parent.name, "no train slide has a tile of tissue")
+    network, losses = fcn.train(fcn.Examples(*taught, len(task.classes)), settings, archive.study.seed)
+    fcn.save(network, folder / OWN_NETWORK)
+    write_csv(folder / "losses.csv", pd.DataFrame({"epoch": range(1, len(losses) + 1), "loss": losses}))
+    normalize = {"mean": [fcn.MEAN] * 3, "std": [fcn.STD] * 3}
+    output = "logits" if task.classes else "value"
+    return asdict(tiling) | {"normalize": normalize, "output": output, "classes": task.classes}
