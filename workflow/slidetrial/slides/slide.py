@@ -14,7 +14,7 @@ from slidetrial.errors import InputError, Problem
 from slidetrial.slides.defects import SlideDefect
 from slidetrial.slides.formats.plain import PlainSource
 from slidetrial.slides.formats.source import Header, Pixels, Source
-from slidetrial.slides.formats.tiff import NeedsOpenSlide, TiffSource
+from slidetrial.slides.formats.tiff import TIFF_SIGNATURES, NeedsOpenSlide, TiffSource
 from slidetrial.slides.formats.vendor import VendorSource
 from slidetrial.slides.members import member_files
 from slidetrial.slides.mosaic import Mosaic
@@ -23,8 +23,9 @@ from slidetrial.slides.mosaic import Mosaic
 MPP_RANGE = (0.05, 10.0)
 # Pixel sizes this close count as equal: a 20x scan at 0.499 serves a model made for 0.5 as it is.
 MPP_TOLERANCE = 0.02
-MPP_REMEDY = "Give its microns per pixel in the `mpp` column of the slides table (about 0.25 at 40x, 0.5 at 20x)."
-TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+MPP_REMEDY = (
+    "Give its microns per pixel in the `mpp` column of the slides table (about 0.25 at 40x, 0.5 at 20x)."
+)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from slidetrial.slides.formats.source import (
 )
 from slidetrial.slides.formats.tiff_layout import pyramid, stated_mpp
 
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 MAX_STRIP_WIDTH_PX = 32768
 # Aperio stores RGB in its JPEG tiles and says so only in the TIFF tags. This Adobe marker tells libjpeg.
 RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
@@ -39,10 +40,10 @@ class NeedsOpenSlide(Exception):
 
 class TiffSource:
     def __init__(self, path: Path) -> None:
-        with _parsing():
+        with parsing():
             self._file = tifffile.TiffFile(path, is_ndpi=False, _multifile=False)  # Ignore the file's name.
         try:
-            with _parsing():
+            with parsing():
                 self._pages = pyramid(self._file)
                 self.header = _header(self._file, self._pages)
                 _check(path, self._file, self._pages)
@@ -91,11 +92,19 @@ class TiffSource:
 
 
 @contextmanager
-def _parsing() -> Iterator[None]:
+def parsing() -> Iterator[None]:
     """tifffile meets a damaged directory with whichever of these errors comes first."""
     try:
         yield
-    except (ValueError, LookupError, TypeError, ArithmeticError, RuntimeError, SyntaxError, struct.error) as e:
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        ArithmeticError,
+        RuntimeError,
+        SyntaxError,
+        struct.error,
+    ) as e:
         raise SlideDefect("corrupt slide: its TIFF directories cannot be read") from e
 
 

@@ -7,7 +7,12 @@ from tifffile import RESUNIT, TiffFile, TiffPage, TiffPages
 
 from slidetrial.slides.defects import SlideDefect
 
-UM_PER_TIFF_UNIT = {RESUNIT.INCH: 25400, RESUNIT.CENTIMETER: 1e4, RESUNIT.MILLIMETER: 1e3, RESUNIT.MICROMETER: 1}
+UM_PER_TIFF_UNIT = {
+    RESUNIT.INCH: 25400,
+    RESUNIT.CENTIMETER: 1e4,
+    RESUNIT.MILLIMETER: 1e3,
+    RESUNIT.MICROMETER: 1,
+}
 UM_PER_OME_UNIT = {"µm": 1, "μm": 1, "um": 1, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6}
 NOT_A_SCAN = re.compile("label|macro|thumbnail|overview|preview", re.IGNORECASE)
 
