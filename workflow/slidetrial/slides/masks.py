@@ -11,8 +11,8 @@ from slidetrial.errors import InputError, Problem
 from slidetrial.slides.defects import SlideDefect
 from slidetrial.slides.formats.plain import load_image
 from slidetrial.slides.formats.source import MAX_CHUNK_PX
-from slidetrial.slides.formats.tiff import parsing
-from slidetrial.slides.slide import TIFF_SIGNATURES, Slide
+from slidetrial.slides.formats.tiff import TIFF_SIGNATURES, parsing
+from slidetrial.slides.slide import Slide
 from slidetrial.slides.tissue import Tissue
 
 MAX_VALUES = 32

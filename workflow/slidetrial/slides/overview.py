@@ -19,14 +19,10 @@ MINIATURE_PX = 32
 
 @dataclass(frozen=True)
 class Overview:
-    """`pixels` cover the whole slide.
-
-    `lost` holds the (level, column, row) of each corrupt chunk met; `lost_mm2` is what no level could show.
-    """
+    """`pixels` cover the whole slide. `lost_mm2` is the area that no level could decode."""
 
     pixels: Pixels
     mpp: float
-    lost: frozenset[tuple[int, int, int]]
     lost_mm2: float
 
 
@@ -36,20 +32,16 @@ def read_overview(slide: Slide) -> Overview:
     wanted = min(OVERVIEW_MPP / slide.mpp, max(width, height) / MIN_SIDE_PX)
     least = max(1, sqrt(width * height / MAX_PX))
     wanted = max(wanted, least)
-    lost: set[tuple[int, int, int]] = set()
     # One corrupt tile of a coarse level would hide square millimetres of tissue, so try the finer ones.
     for index in range(slide.level_for(wanted * 1.25), -1, -1):
         mosaic = slide.mosaic(index)
         level = mosaic.level
         factor = max(1, round(wanted / level.downsample), ceil(least / level.downsample))
         pixels = _shrunk(mosaic, factor)
-        lost |= {(index, *place) for place in mosaic.lost}
         if not mosaic.lost:
             break
     chunk_mm2 = level.chunk_width_px * level.chunk_height_px * (slide.mpp / 1000) ** 2
-    return Overview(
-        pixels, slide.mpp * width / pixels.shape[1], frozenset(lost), len(mosaic.lost) * chunk_mm2
-    )
+    return Overview(pixels, slide.mpp * width / pixels.shape[1], len(mosaic.lost) * chunk_mm2)
 
 
 def miniature(overview: Overview) -> bytes:

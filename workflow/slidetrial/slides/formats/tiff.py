@@ -9,11 +9,11 @@ from math import ceil, prod
 from pathlib import Path
 
 import numpy as np
-import simplejpeg
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TiffPage
 
 from slidetrial.slides.defects import SlideDefect
+from slidetrial.slides.formats.jpeg import decode_tile
 from slidetrial.slides.formats.source import (
     MAX_CHUNK_PX,
     NOT_RGB,
@@ -29,9 +29,6 @@ from slidetrial.slides.formats.tiff_layout import pyramid, stated_mpp
 
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 MAX_STRIP_WIDTH_PX = 32768
-# Aperio stores RGB in its JPEG tiles and says so only in the TIFF tags. This Adobe marker tells libjpeg.
-RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
-SOI = b"\xff\xd8"
 
 
 class NeedsOpenSlide(Exception):
@@ -47,7 +44,6 @@ class TiffSource:
                 self._pages = pyramid(self._file)
                 self.header = _header(self._file, self._pages)
                 _check(path, self._file, self._pages)
-                self._jpeg_starts = [_jpeg_start(page) for page in self._pages]
         except BaseException:
             self.close()
             raise
@@ -55,26 +51,21 @@ class TiffSource:
     def chunk(self, level: int, column: int, row: int) -> Pixels | None:
         page, layout = self._pages[level], self.header.levels[level]
         index = row * ceil(layout.width_px / layout.chunk_width_px) + column
-        if page.planarconfig == PLANARCONFIG.CONTIG:
-            pixels = self._segment(level, index)
-        else:
-            per_plane = len(page.dataoffsets) // page.samplesperpixel
-            planes = [self._segment(level, i) for i in range(index, len(page.dataoffsets), per_plane)]
-            stored = [plane for plane in planes if plane is not None]
-            pixels = np.concatenate(stored, axis=2) if len(stored) == len(planes) else None
-        if pixels is None:
-            return None
         height = min(layout.chunk_height_px, layout.height_px - row * layout.chunk_height_px)
         width = min(layout.chunk_width_px, layout.width_px - column * layout.chunk_width_px)
-        if pixels.shape[0] < height or pixels.shape[1] < width:
-            raise CorruptChunk
-        return on_background(pixels, WHITE) if pixels.shape[2] == 4 else pixels
+        if page.planarconfig == PLANARCONFIG.CONTIG:
+            pixels = self._segment(page, index, height, width)
+        else:
+            count = len(page.dataoffsets)
+            indices = range(index, count, count // page.samplesperpixel)
+            planes = [plane for i in indices if (plane := self._segment(page, i, height, width)) is not None]
+            pixels = np.concatenate(planes, axis=2) if len(planes) == len(indices) else None
+        return on_background(pixels, WHITE) if pixels is not None and pixels.shape[2] == 4 else pixels
 
     def close(self) -> None:
         self._file.close()
 
-    def _segment(self, level: int, index: int) -> Pixels | None:
-        page, start = self._pages[level], self._jpeg_starts[level]
+    def _segment(self, page: TiffPage, index: int, height_px: int, width_px: int) -> Pixels | None:
         offset, size = page.dataoffsets[index], page.databytecounts[index]
         if not size:
             return None
@@ -82,13 +73,15 @@ class TiffSource:
             raise CorruptChunk
         data = os.pread(self._file.filehandle.fileno(), size, offset)
         try:
-            if start:
-                # tifffile's decoder hides libjpeg's warnings, and so returns a damaged tile as if whole.
-                return simplejpeg.decode_jpeg(start + data[len(SOI) :], strict=True)
-            segment = page.decode(data, index, jpegtables=page.jpegtables)[0]
-        except (ValueError, RuntimeError) as error:
+            if page.compression == COMPRESSION.JPEG and page.shaped[-1] == 3:
+                pixels = decode_tile(page, data, height_px, width_px)
+            else:
+                pixels = np.asarray(page.decode(data, index, jpegtables=page.jpegtables)[0])[0]
+        except (ValueError, RuntimeError, IndexError) as error:
             raise CorruptChunk from error
-        return None if segment is None else segment[0]
+        if pixels.shape[0] < height_px or pixels.shape[1] < width_px:
+            raise CorruptChunk
+        return pixels
 
 
 @contextmanager
@@ -137,12 +130,3 @@ def _check(path: Path, file: tifffile.TiffFile, pages: list[TiffPage]) -> None:
         wide_strips = not page.is_tiled and page.imagewidth > MAX_STRIP_WIDTH_PX
         if wide_strips or prod(page.chunks) > MAX_CHUNK_PX * page.samplesperpixel:
             raise too_large(path)
-
-
-def _jpeg_start(page: TiffPage) -> bytes | None:
-    """What makes a stored tile a whole JPEG file: a colour marker, and the tables that all tiles share."""
-    plain_rgb = page.planarconfig == PLANARCONFIG.CONTIG and page.samplesperpixel == 3
-    if page.compression != COMPRESSION.JPEG or not plain_rgb:
-        return None
-    marker = RGB_MARKER if page.photometric == PHOTOMETRIC.RGB and not page.is_jfif else b""
-    return SOI + marker + (page.jpegtables or b"")[2:-2]

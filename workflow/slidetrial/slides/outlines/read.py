@@ -11,6 +11,7 @@ from defusedxml import ElementTree
 from shapely import Geometry
 
 from slidetrial.errors import InputError, Problem
+from slidetrial.slides.formats.tiff import TIFF_SIGNATURES
 from slidetrial.slides.heat_maps import qupath_origin
 from slidetrial.slides.outlines.asap import read_asap
 from slidetrial.slides.outlines.histomics import is_histomics, read_histomics
@@ -18,7 +19,7 @@ from slidetrial.slides.outlines.imagescope import read_imagescope
 from slidetrial.slides.outlines.painted import read_painted
 from slidetrial.slides.outlines.qupath import MAX_DEPTH, read_qupath
 from slidetrial.slides.outlines.shapes import Named, merged
-from slidetrial.slides.slide import TIFF_SIGNATURES, Slide
+from slidetrial.slides.slide import Slide
 
 MAX_BYTES = 64 * 2**20
 IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8", b"BM", *TIFF_SIGNATURES)
