@@ -73,7 +73,7 @@ class Answers:
 def analyse(write_study, tmp_path, monkeypatch):
     """Write a study of tables, and run its jobs in this process up to `performance`, then those in `more`."""
 
-    def run(protocol, more=(), **tables):
+    def run(protocol, more=(), without=(), **tables):
         monkeypatch.chdir(tmp_path)
         study = load_study(write_study(protocol, **tables))
         for name in (
@@ -86,6 +86,8 @@ def analyse(write_study, tmp_path, monkeypatch):
             "performance",
             *more,
         ):
+            if name in without:
+                continue
             job = JOBS[name]
             getattr(importlib.import_module(f"slidetrial.stages.{job.module}"), job.function)(
                 study.only(job.keys)

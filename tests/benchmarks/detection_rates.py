@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from detection_rates_laboratory import ROWS as LABORATORY_ROWS
 from tqdm import tqdm
 
 from slidetrial.simulate.cohort import make_cohort
@@ -115,6 +116,9 @@ class Row:
     run: Callable[[Trial, Results], None]
     culprit: str = ""
 
+    def sized(self, patients):
+        return replace(self.design, patients=patients)
+
     def fails(self, trial):
         results = Results("audit")
         self.run(trial, results)
@@ -175,6 +179,7 @@ ROWS = (
     ),
     Row("hidden_stratum", "Clean", TESTED, hidden_stratum),
     Row("hidden_stratum", "Clean, one slide a patient", ONE_SLIDE, hidden_stratum),
+    *LABORATORY_ROWS,
 )
 
 
@@ -183,8 +188,12 @@ def rates(rows, sizes, seeds):
     failures = np.zeros((len(rows), len(sizes)))
     for seed in tqdm(seeds, unit="seed", mininterval=10):
         for column, patients in enumerate(sizes):
-            trials = {row.design: Trial(replace(row.design, seed=seed, patients=patients)) for row in rows}
-            failures[:, column] += [row.fails(trials[row.design]) for row in rows]
+            designs = [row.sized(patients) for row in rows]
+            trials = {design: Trial(replace(design, seed=seed)) for design in designs if design}
+            failures[:, column] += [
+                row.fails(trials[design]) if design else np.nan
+                for row, design in zip(rows, designs, strict=True)
+            ]
     return failures / len(seeds)
 
 
@@ -194,10 +203,20 @@ def markdown(rows, sizes, shares):
         ["---", "---", *["---:"] * len(sizes)],
     ]
     lines += [
-        [f"`{row.check}`", row.cohort, *(f"{s:.1%}" for s in own)]
+        [f"`{row.check}`", row.cohort, *("" if np.isnan(s) else f"{s:.1%}" for s in own)]
         for row, own in zip(rows, shares, strict=True)
     ]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def with_rows(page, table):
+    """The page with the table's rows. Checks that were not run keep the rows that they have."""
+    old = re.search(r"^\| Check \| Cohort .*\n(\|.*\n)*", page, flags=re.M)[0]
+    lines = table.splitlines(keepends=True)[:2]
+    for check in dict.fromkeys(row.check for row in ROWS):
+        own = rf"^\| `{check}` .*\n"
+        lines += re.findall(own, table, flags=re.M) or re.findall(own, old, flags=re.M)
+    return page.replace(old, "".join(lines))
 
 
 def main():
@@ -212,10 +231,8 @@ def main():
         rows, asked.sizes, rates(rows, asked.sizes, range(asked.first_seed, asked.first_seed + asked.cohorts))
     )
     print(f"{table}\n{time.process_time():.0f} CPU seconds")
-    if asked == parser.parse_args([]):
-        PAGE.write_text(
-            re.sub(r"^\| Check \| Cohort .*\n(\|.*\n)*", lambda _: table, PAGE.read_text(), flags=re.M)
-        )
+    if vars(asked) | {"check": None} == vars(parser.parse_args([])):
+        PAGE.write_text(with_rows(PAGE.read_text(), table))
 
 
 if __name__ == "__main__":

@@ -8,17 +8,20 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import ndtr
+from scipy.optimize import brentq
+from scipy.special import fdtrc, ndtr
 
 from slidetrial import stats
 from slidetrial.stats import proportions
 from slidetrial.stats.estimate import Z
 from slidetrial.stats.icc import reml
+from slidetrial.stats.mrmc import reader_differences, reader_means
 from slidetrial.stats.votes import dawid_skene
 
 NOT_OFFERED = {
     r"clsi_precision/.*": "nested variance components of replicates",
-    r"mrmc_radiology/.*|mitotic_figures/.*_or_.*": "Obuchowski-Rockette analysis of a reader study",
+    r".*_or_.*/(var_\w+|cov\d)": "steps on the way to a reader study's standard error",
+    r".*_or_clustered_by_slide/\w+_ci95": "four patients get no interval",
     r"froc_zanca/.*": "localisation",
     r"mitotic_figures/.*_mrmc_loa/.*": "multi-reader limits of agreement",
     r"mitotic_figures/counts_variance_components/.*": "three crossed factors",
@@ -313,6 +316,47 @@ def entries(data):
     for file in sorted((data / "tables").glob("*/expected.json")):
         for entry in json.loads(file.read_text())["results"]:
             yield f"{file.parent.name}/{entry['id']}", entry["value"]
+
+
+@reproduces(r"(?:mrmc_radiology/([a-z]+)|mitotic_figures/(scanner\..))(_sensitivity)?_or_(\w+)")
+def reader_study(tables, study, scanner, sensitivity, covariance):
+    if study:
+        long, arms = table(tables / f"mrmc_radiology/{study}.csv"), (1, 2)
+    else:
+        names = {"cell": "case", "modality": "treatment", "call": "rating"}
+        long, arms = (
+            table(tables / "mitotic_figures/calls.csv").rename(columns=names),
+            ("microscope", scanner),
+        )
+    cases = long.groupby("case").first()
+    wide = long.pivot(index="case", columns=["treatment", "reader"], values="rating")
+    a, b = (
+        {name: stats.Binary(cases.truth, score, score >= 3) for name, score in wide[arm].items()}
+        for arm in arms
+    )
+    metric = "sensitivity" if sensitivity else "auroc"
+    how = (
+        stats.Sample(cases.slide if "slide" in covariance else cases.index),
+        [metric],
+        covariance != "DeLong",
+    )
+    first, second = (reader_means(arm, *how)[metric] for arm in (a, b))
+    change = reader_differences(a, b, *how)[metric]
+    f = (change.estimate / change.se) ** 2
+    return {
+        "means": [first.estimate, second.estimate],
+        "means_se": [first.se, second.se],
+        "mean1_ci95": [first.lower, first.upper],
+        "mean2_ci95": [second.lower, second.upper],
+        "diff": change.estimate,
+        "ci95": [change.lower, change.upper],
+        "F": f,
+        "p": change.p_value,
+        "df": brentq(lambda df: fdtrc(1, df, f) - change.p_value, 1, 1000),
+        **dict.fromkeys(("se", "se_diff"), change.se),
+        **{"microscope": first.estimate, "microscope_se": first.se},
+        **{"scanner": second.estimate, "scanner_se": second.se},
+    }
 
 
 def excused(name, key):

@@ -40,8 +40,9 @@ class Part:
 
 
 def write_report(outputs: Outputs, provenance: dict[str, Any]) -> None:
-    order = dict.fromkeys((readers, *SECTIONS) if readers.leads(outputs) else SECTIONS)
-    parts = [_part(module.section(outputs), outputs) for module in order]
+    parts = [_part(module.section(outputs), outputs) for module in SECTIONS]
+    if readers.leads(outputs):
+        parts.sort(key=lambda part: part.section.stage != "readers")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(bundle.PACKAGE / "report" / "templates"),
         autoescape=True,

@@ -14,9 +14,9 @@ from .estimate import FEW, Z
 
 BASELINE = -1
 """The period of the baseline's rows. Later periods count from 0."""
-ALLOWANCE = 1.25
+ALLOWANCE = 1.75
 """Standard errors that a period may be off before the sum grows. The textbook's 0.5 would keep adding up
-the baseline's own error, and need a limit three times as high."""
+the baseline's own error, and need a limit several times as high."""
 PATHS = 100_000
 OVERLAP_STEPS = 50
 
@@ -95,7 +95,7 @@ Comparison = Callable[[Series], Contrast]
 def _place(values: np.ndarray, among: Series) -> np.ndarray:
     order = np.argsort(among.values)
     below = np.concatenate([[0], among.weights[order].cumsum()]) / max(among.weights.sum(), 1e-300)
-    ends = (np.searchsorted(among.values[order], values, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    ends = (np.searchsorted(among.values[order], values, side) for side in ("left", "right"))
     return np.asarray(sum(below[end] for end in ends)) / 2
 
 

@@ -111,7 +111,7 @@ def _figures(
                 rows = fit.sample.rows  # type: ignore[attr-defined]
                 pulls, shares = _pulls(fit, answers.truth)
                 if jackknife and not (mixed and name == "auroc"):
-                    left = right = _jackknife(pulls, shares, own)
+                    left = right = _jackknife(pulls, shares)
                 else:
                     left, right = _delong(pulls, shares)
                 used = np.bincount(rows, minlength=len(answers.truth)) > 0
@@ -147,10 +147,10 @@ def _pulls(fit: Fit, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return pulls, counts / counts.sum(axis=1, keepdims=True)
 
 
-def _jackknife(pulls: np.ndarray, shares: np.ndarray, sample: Sample) -> np.ndarray:
+def _jackknife(pulls: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """What leaving each patient out changes: exact for a mean and for AUROC, and to first order for kappa."""
     changes = np.divide(pulls, 1 - shares, out=np.zeros_like(pulls), where=shares < 1).sum(axis=0)
-    members = np.unique(sample.patient)
+    members = np.flatnonzero(shares.any(axis=0))
     changes[members] -= changes[members].mean()
     return changes * sqrt(1 - 1 / len(members))
 
@@ -200,7 +200,7 @@ def _pooled(
     fewest = min(used.where(np.broadcast_to(rows, figures[0].used.shape)).n_patients for rows in classes)
     events = used.where(np.any([figure.errors != 0 for figure in figures], axis=0)).n_patients
     method = f"Obuchowski-Rockette, {len(figures)} random readers, Hillis' df {df:.1f}"
-    if isfinite(bounds[1] - bounds[0]) and (events < RARE_EVENTS or not se):
+    if isfinite(bounds[1] - bounds[0]) and fewest > HANDFUL and (events < RARE_EVENTS or not se):
         # So few events cannot show a kind of patient on whom all readers would err, or all would change.
         unseen = (1 - TAIL ** (1 / fewest)) / (2 if metric == "auroc" else 1)
         if unseen > arm:
@@ -209,6 +209,5 @@ def _pooled(
         return result.noting("nothing varies, so there is no interval")
     lower, upper = max(value - arm, bounds[0]), min(value + arm, bounds[1])
     result = replace(result, se=se or nan, lower=lower, upper=upper, p_value=p, method=method)
-    if fewest <= HANDFUL:
-        return replace(result.resting_on(fewest), p_value=p)
-    return result.resting_on(fewest)
+    # A handful of patients gets no interval, and so no verdict, but keeps its p-value.
+    return replace(result.resting_on(fewest), p_value=p)

@@ -44,8 +44,8 @@ def control_charts(points: pd.DataFrame, periods: pd.Index) -> Figure:
         x, alarm = periods.get_indexer(own["period"]), own["alarm"].to_numpy()
         left.axhline(own["baseline"].iloc[-1], color=GREY, ls=":", lw=0.9)
         left.set_title(short(name, 50), loc="left")
-        right.set_title("CUSUM and its limits", loc="left")
-        for sign in (1, -1):
+        right.set_title("CUSUM and its limit", loc="left")
+        for sign in {"rise": [1], "fall": [-1], "both": [1, -1]}[own["watches"].iloc[0]]:
             right.plot(x, sign * own["limit"], "_--", color=GREY, lw=0.9, markersize=3, drawstyle="steps-mid")
         for panel, column in ((left, "value"), (right, "cusum")):
             panel.plot(x, own[column], "o-", color=colour(0), markersize=2.5, lw=1)

@@ -51,7 +51,8 @@ def _sentences(outputs: Outputs) -> Iterator[str]:
             closed = f", and {alarms['acknowledged'].sum()} of them acknowledged" * bool(
                 alarms["acknowledged"].any()
             )
-            yield f"The charts raised {wording.count(len(alarms), 'alarm')} in {span}, the first in {alarms['period'].iloc[0]}{closed}."
+            raised, first = wording.count(len(alarms), "alarm"), alarms["period"].iloc[0]
+            yield f"The charts raised {raised} in {span}, the first in {first}{closed}."
 
 
 def _claims(outputs: Outputs) -> Iterator[Block]:
@@ -81,7 +82,7 @@ def _recalibration(outputs: Outputs) -> Iterator[Block]:
             for fit in own.itertuples()
         ]
         caption = (
-            f"The new logit is {wording.listing(formulas)}, from {wording.count(own['n_patients'].max(), 'tune patient')}. "
+            f"The new logit is {wording.listing(formulas)}, from {own['n_patients'].max():,} tune patients. "
             "The intervals take it as fixed. Every other result uses the original scores."
         )
         yield Heading(outputs.heading(name, f"Recalibration of {model}"))
@@ -108,9 +109,9 @@ def _drift(outputs: Outputs) -> Iterator[Block]:
     names = list(dict.fromkeys([*first, *points["name"]]))
     yield Heading("Drift")
     yield Text(
-        f"Each {settings.period} is compared with the baseline, {settings.baseline[0]} to {settings.baseline[1]}. "
-        f"If nothing changes, the chance of any alarm on any chart within {settings.horizon} {settings.period}s "
-        f"is at most {wording.percent(settings.false_alarms)}."
+        f"Each {settings.period} is compared with the baseline, {settings.baseline[0]} to "
+        f"{settings.baseline[1]}. If nothing changes, the chance of any alarm on any chart within "
+        f"{settings.horizon} {settings.period}s is at most {wording.percent(settings.false_alarms)}."
     )
     caption = (
         "How near each chart came to its limit. A dot is an alarm, and grey is a period without the data."
@@ -143,5 +144,6 @@ def _drift(outputs: Outputs) -> Iterator[Block]:
     if len(review := outputs.table("monitoring", "review")):
         yield Text(
             f"The review sample has {wording.count(review['id'].nunique(), 'case')}, of which "
-            f"{review.loc[~review['labelled'], 'id'].nunique():,} await a label. The list is in monitoring/review.csv."
+            f"{review.loc[~review['labelled'], 'id'].nunique():,} await a label. "
+            "The list is in monitoring/review.csv."
         )

@@ -13,10 +13,10 @@ from slidetrial.study.reader_settings import READER_METRICS
 TITLE = "Reader study"
 POOLED = "All readers"
 HOW_TO_READ = (
-    "A pooled figure is the mean over readers, and its interval is for other readers on other patients, so it "
-    "stays wide with few readers however many cases they read. A reader's own interval is for that reader "
-    "alone. A difference is the first arm minus the second. Readers also change their minds on a plain second "
-    "read, so not every change is the model's doing."
+    "A pooled figure is the mean over readers, and its interval is for other readers on other patients, "
+    "so it stays wide with few readers however many cases they read. A reader's own interval is for that "
+    "reader alone. A difference is the first arm minus the second. Readers also change their minds on a "
+    "plain second read, so not every change is the model's doing."
 )
 
 
@@ -37,12 +37,12 @@ def headline(outputs: Outputs) -> str:
         ).itertuples():
             tested = f", p {wording.p_value(found.p_value)}" * bool(pd.notna(found.p_value))
             told.append(
-                f"{f'For {row.task}, ' * (len(study.tasks) > 1)}{row.arm} minus {row.baseline}, the "
-                f"{wording.in_sentence(metric)} of {wording.count(row.readers, 'reader')} differs by "
+                f"{wording.label(metric)} of {wording.count(row.readers, 'reader')}"
+                f"{f' for {row.task}' * (len(study.tasks) > 1)}, {row.arm} minus {row.baseline}: "
                 f"{wording.interval(found, metric)}{tested}."
             )
     lacking = "The readers' accuracy was not assessed, so the effect on pathologists is not known."
-    return "\n".join(line[0].upper() + line[1:] for line in told[:8]) or lacking
+    return "\n".join(told[:8]) or lacking
 
 
 def section(outputs: Outputs) -> Section:
@@ -145,8 +145,8 @@ def _changes(rows: pd.DataFrame, counts: pd.DataFrame) -> Iterator[Block]:
         )
         if "talked_into_error" in set(totals["metric"]):
             yield Text(
-                "A reader can be talked into an error where they were right and the model wrong, and out of one "
-                "where they were wrong and the model right. Those reads are the denominators."
+                "A reader can be talked into an error where they were right and the model wrong, and out "
+                "of one where they were wrong and the model right. Those reads are the denominators."
             )
     if len(own := _within(rows, "reference")):
         cells = tables.by_row(own, {"subject": "Arm", "group": "Against"}, list(own["metric"].unique()))

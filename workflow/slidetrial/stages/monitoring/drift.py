@@ -81,7 +81,7 @@ def _load(study: Study, settings: Monitoring, name: str, with_inputs: bool) -> M
     if with_inputs and slides["path"].notna().any():
         quality = pd.read_parquet(layout.IMAGES).set_index("slide_id").select_dtypes("floating").astype(float)
         by_unit = quality.groupby(unit_of_slide(slides, study.tasks[name])).mean()
-        inputs = inputs.join(by_unit, rsuffix=" (measured)")
+        inputs = inputs.join(by_unit.rename(columns={name: f"{name} (measured)" for name in inputs}))
     return Monitored(
         name, timeline, inputs, {model: load_decisions(name, model, ids) for model in models_of(name)}
     )

@@ -78,7 +78,7 @@ def _assess(
         results.detail("reliability", reliability(predictions, sample).assign(state=state), about)
     change = compare(after, before, sample, ["brier"])["brier"]
     results.add(replace(about, group=f"{CHECK}=after vs before"), {"brier": change})
-    summary = f"On '{test_set}', recalibration changes the Brier score by {wording.interval(change)}; lower is better."
+    summary = f"On '{test_set}', it changes the Brier score by {wording.interval(change)}; lower is better."
     if trial.has_true_prevalence(test_set):
         results.find(CHECK, about, verdict(change, at_most=0), summary)
     elif not any(map(trial.has_true_prevalence, trial.inclusion)):

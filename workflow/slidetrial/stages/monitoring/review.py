@@ -19,14 +19,14 @@ def score_bands(timeline: Timeline, decisions: pd.DataFrame) -> np.ndarray:
     scored = decisions["score"][timeline.in_baseline].notna().any()
     values = decisions["score" if scored else "call"].to_numpy(float)
     known = values[timeline.in_baseline & ~np.isnan(values)]
-    edges = np.linspace(known.min(), known.max(), BANDS + 1)[1:-1] if len(known) else []
+    edges = np.linspace(known.min(), known.max(), BANDS + 1)[1:-1] if len(known) else known
     called = decisions["call"].fillna(0).to_numpy(int) if scored else 0
     return np.where(np.isnan(values), -1, np.searchsorted(edges, values, "right") + called)
 
 
 def review_sample(timeline: Timeline, bands: np.ndarray, size: int, seed: int) -> pd.DataFrame:
     """For every unit, whether it is `drawn`, and its chance of that. Each band gets an equal quota."""
-    quota = -(-size // BANDS)
+    quota = -(-size // max(len(np.unique(bands[timeline.in_baseline & (bands >= 0)])), 1))
     ranks = seeded_rank(timeline.cases.index, seed).groupby([timeline.period, bands])
     drawn = (ranks.rank() <= quota) & (bands >= 0)
     return pd.DataFrame(

@@ -9,7 +9,7 @@ from slidetrial.errors import InputError, Problem
 from slidetrial.report import wording
 from slidetrial.stages.performance import criteria
 from slidetrial.stages.performance.trial import Trial
-from slidetrial.stages.results import Results
+from slidetrial.stages.results import About, Results
 from slidetrial.stats import Estimate, proportion
 from slidetrial.study.cross_references import applies
 from slidetrial.study.monitoring_settings import CASE_MIX, Claim
@@ -26,13 +26,13 @@ def verify(study: Study, results: Results) -> None:
             raise InputError(*problems)
         for claim in claims:
             criterion = claim.criterion(model)
-            for trial in trials:
-                if (
-                    model in trial.decisions
-                    and claim.test_set in trial.inclusion
-                    and applies(criterion, trial.name, trial.task)
-                ):
-                    _judge(claim, criteria.Claim(trial, model, criterion), results)
+            served = [t for t in trials if model in t.decisions and claim.test_set in t.inclusion]
+            served = [trial for trial in served if applies(criterion, trial.name, trial.task)]
+            for trial in served:
+                _judge(claim, criteria.Claim(trial, model, criterion), results)
+            if not served:
+                summary = f"The model answers no task that has {wording.in_sentence(claim.metric)}."
+                results.find("site_verification", About(claim.task or "", model), "not_assessed", summary)
 
 
 def _judge(claim: Claim, local: criteria.Claim, results: Results) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from slidetrial.report import wording
 from slidetrial.report.outputs import pick
-from slidetrial.stages.monitoring.charts import Chart
+from slidetrial.stages.monitoring.charts import FALL, RISE, Chart
 from slidetrial.stages.monitoring.timeline import Timeline
 from slidetrial.stages.results import About, Results
 from slidetrial.stats.drift import BASELINE, Point, Series, chart
@@ -18,8 +18,9 @@ TYPES = (
     dict.fromkeys(("task", "subject", "family", "chart", "period"), "str")
     | {"period_end": "datetime64[s]", "n": "int64"}
     | dict.fromkeys(("baseline", "value", "z", "cusum", "limit"), "float64")
-    | {"alarm": "bool"}
+    | {"watches": "str", "alarm": "bool"}
 )
+WATCHES: dict[tuple[int, ...], str] = {RISE: "rise", FALL: "fall"}
 MEANING = {
     "inputs": "A change of inputs is not by itself a loss of accuracy.",
     "outputs": "The cases or the model's response to them have changed; labels can show which.",
@@ -58,7 +59,7 @@ def chart_rows(watches: list[Watch]) -> pd.DataFrame:
                 (
                     *(watch.about.task, watch.about.subject, watch.family, own.name, *periods[p.period], p.n),
                     *(means.get(BASELINE, p.contrast.baseline), means.get(p.period, p.contrast.value)),
-                    *(p.contrast.z, p.cusum, p.limit, p.alarm),
+                    *(p.contrast.z, p.cusum, p.limit, WATCHES.get(own.directions, "both"), p.alarm),
                 )
                 for p in points
             ]

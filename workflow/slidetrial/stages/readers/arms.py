@@ -10,11 +10,16 @@ from slidetrial import layout
 from slidetrial.stages.cases import Question, load_cases, load_decisions, models_of, sample_of
 from slidetrial.stages.reads import Reads
 from slidetrial.stages.units import unit_of_slide
-from slidetrial.stats import Binary, Continuous, Graded, Predictions, Sample
+from slidetrial.stats import Binary, Continuous, Graded, Predictions, Sample, evaluate
 from slidetrial.study.protocol import Study
 from slidetrial.study.reader_settings import AIDED, UNAIDED
 from slidetrial.study.tables.ratings import ADJUDICATION
 from slidetrial.study.task import Task
+
+SCORED = 0.9
+"""The share of each arm's reads that must have a score."""
+FOLLOWS_CALL = 0.65
+"""The least AUROC of the scores for the readers' own calls. A confidence in either answer has about 0.5."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +38,6 @@ class Arm:
     @property
     def readers(self) -> list[str]:
         return list(self.read.columns[self.read.any()])
-
-    @property
-    def is_scored(self) -> bool:
-        return bool((self.scores.notna() == self.read).all(axis=None))
 
     def only(self, kept: pd.DataFrame) -> "Arm":
         return Arm(self.name, *(table.where(kept) for table in (self.calls, self.scores, self.seconds)))
@@ -74,8 +75,9 @@ def paired(a: Arm, b: Arm) -> tuple[Arm, Arm]:
 class ReaderStudy:
     """One task's arms, the baseline first, on the test units that were read in any of them.
 
-    `truth` is NaN without an independent reference, and `dependent` counts the units whose reference
-    these readers helped to make. `advice` is the call of the model that aided them, if it is known.
+    `truth` is NaN without an independent reference, and `dependent` says that these readers helped to make
+    some of it. `advice` is the call of the model that aided them, if it is known. `unscored` says why AUROC
+    ranks their calls.
     """
 
     study: Study
@@ -83,8 +85,9 @@ class ReaderStudy:
     cases: pd.DataFrame
     arms: list[Arm]
     truth: np.ndarray
-    dependent: int = 0
-    advice: np.ndarray | None = None
+    dependent: bool
+    advice: np.ndarray | None
+    unscored: str
 
     @classmethod
     def load(
@@ -96,23 +99,18 @@ class ReaderStudy:
             (ratings["level"] != "slide_id") | ratings["id"].isin(unit_of_slide(slides, task).index)
         ]
         cases = cases[(cases["split"] == "test") & ~cases["_leaked"]]
-        arms = arms_from(study, name, slides, ratings, [baseline, *others], cases.index)
+        arms = _arms(study, name, slides, ratings, [baseline, *others], cases.index)
         read = np.any([arm.read.any(axis=1) for arm in arms], axis=0)
         cases = cases[read]
         arms = [Arm(arm.name, arm.calls[read], arm.scores[read], arm.seconds[read]) for arm in arms]
+        if unscored := _why_unscored(arms) if task.type == "binary" else "":
+            arms = [replace(arm, scores=arm.scores * np.nan) for arm in arms]
         dependent = _dependent(study, cases, ratings, set(arms[0].calls))
         models = [model for model in models_of(name) if study.readers.model in (None, model)]
         advice = load_decisions(name, models[0], cases.index)["call"] if len(models) == 1 else pd.Series()
         truth = cases["_value"].mask(dependent).to_numpy(float)
-        return cls(
-            study,
-            name,
-            cases,
-            arms,
-            truth,
-            int(dependent.sum()),
-            advice.to_numpy() if advice.count() else None,
-        )
+        known = advice.to_numpy() if advice.count() else None
+        return cls(study, name, cases, arms, truth, bool(dependent.any()), known, unscored)
 
     @property
     def task(self) -> Task:
@@ -123,7 +121,7 @@ class ReaderStudy:
         return sample_of(self.study, self.cases)
 
 
-def arms_from(
+def _arms(
     study: Study, name: str, slides: pd.DataFrame, ratings: pd.DataFrame, keys: list[str], ids: pd.Index
 ) -> list[Arm]:
     task, threshold = study.tasks[name], study.readers.threshold
@@ -133,8 +131,8 @@ def arms_from(
     readers, unit = sorted(first["rater"].unique()), unit_of_slide(slides, task)
 
     def numbers(rows: pd.DataFrame, column: str, combination: str) -> pd.DataFrame:
-        """A reader who skipped a rated slide has not read its unit. A sum's parts add up their times."""
-        table = rows.groupby(["id", "rater"])[column].sum(min_count=1).unstack()
+        """A reader who skipped a rated slide has not read its unit."""
+        table = rows[rows["task"] == name].pivot(index="id", columns="rater", values=column)
         if task.unit == "slide" or (rows["level"] != "slide_id").any():
             return table
         owner = unit[table.index].to_numpy()
@@ -150,10 +148,19 @@ def arms_from(
         arms.append(
             Arm(spelled, *(table.reindex(index=ids, columns=readers).astype(float) for table in tables))
         )
-    if all(arm.is_scored for arm in arms) or not any(arm.calls.notna().any(axis=None) for arm in arms):
-        return arms
-    # A confidence ranks better than a call does, so it would favour whichever reads happen to have one.
-    return [replace(arm, scores=arm.scores * np.nan) for arm in arms]
+    return arms
+
+
+def _why_unscored(arms: list[Arm]) -> str:
+    """Why AUROC must rank the calls; empty if it can rank the scores."""
+    calls, scores = (np.ravel([getattr(arm, part) for arm in arms]) for part in ("calls", "scores"))
+    if np.isnan(calls).all():
+        return ""
+    # A score ranks better than a call does, so it would favour whichever arm happens to have them.
+    if any(arm.scores.count().sum() < SCORED * arm.read.sum().sum() for arm in arms):
+        return "reads lack a score"
+    follows = evaluate(Binary(calls, scores), metrics=["auroc"])["auroc"].estimate
+    return "the score does not rise with a positive call" * (follows < FOLLOWS_CALL)
 
 
 def _dependent(study: Study, cases: pd.DataFrame, ratings: pd.DataFrame, readers: set[str]) -> pd.Series:

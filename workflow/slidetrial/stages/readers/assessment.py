@@ -68,10 +68,8 @@ def _accuracy(design: ReaderStudy, arms: Sequence[Arm], about: About, results: R
         results.add(own, _pooled(design, arms, question, sample))
         for answers, metrics, note in _blocks(design, arms, question):
             for reader in (name for name in answers[0] if name in answers[-1]):
-                each = [arm[reader] for arm in answers]
-                found = (
-                    compare(*each, sample, metrics) if len(each) == 2 else evaluate(each[0], sample, metrics)
-                )  # type: ignore[call-arg]
+                a, b = answers[0][reader], answers[-1][reader]
+                found = compare(a, b, sample, metrics) if len(arms) == 2 else evaluate(a, sample, metrics)
                 results.add(own.within("rater", reader), {m: e for m, e in found.items() if e.n}, note)
         for column in design.study.subgroups:
             groups = levels_of(design.cases[column])
@@ -91,8 +89,7 @@ def _blocks(
     """Each arm's answers, with the metrics that they give and a note on them."""
     metrics = READER_METRICS["binary" if question.is_binary else design.task.type]
     if question.is_binary:
-        unscored = not question.cut and all(arm.scores.isna().all(axis=None) for arm in arms)
-        note = "of calls without a confidence: the mean of sensitivity and specificity" * unscored
+        note = design.unscored and f"{design.unscored}, so this is the mean of sensitivity and specificity"
         yield [arm.answers(question, design.truth, ranked=True) for arm in arms], metrics[:1], note
         metrics = metrics[1:]
     if all(arm.calls.notna().any(axis=None) for arm in arms):
@@ -102,7 +99,7 @@ def _blocks(
 def _pooled(
     design: ReaderStudy, arms: Sequence[Arm], question: Question, sample: Sample
 ) -> dict[str, Estimate]:
-    jackknife, estimates = design.study.readers.covariance == "jackknife", {}
+    jackknife, estimates = design.study.readers.covariance == "jackknife", dict[str, Estimate]()
     for answers, metrics, note in _blocks(design, arms, question):
         if len(answers) == 2:
             found = reader_differences(answers[0], answers[1], sample, metrics, jackknife)

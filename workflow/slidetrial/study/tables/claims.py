@@ -1,6 +1,7 @@
 """A developer's claims: as the protocol lists them, or read from another study's estimates."""
 
 import pandas as pd
+from pydantic import ValidationError
 
 from slidetrial.errors import InputError, Problem, choices
 from slidetrial.stats import METRICS
@@ -34,6 +35,18 @@ def read_claims(study: Study, slides: pd.DataFrame, model: str, problems: list[P
         raise InputError(Problem(named.source.file, f"It has no results of a model '{subject}'.", remedy))
     rows = rows[rows["subject"] == subject]
     rows = rows.assign(estimate=cells.numbers(rows["estimate"]), n=cells.numbers(rows["n"]))
+    try:
+        claims = _claims(study, named, rows, slides)
+    except ValidationError:
+        remedy = "Use the file as that study wrote it."
+        raise InputError(Problem(named.source.file, "It holds an impossible figure.", remedy)) from None
+    if not claims:
+        remedy = "Give the tasks the same names and types in both studies."
+        raise InputError(Problem(named.source.file, "None of its results fits a task of this study.", remedy))
+    return claims
+
+
+def _claims(study: Study, named: ClaimedResults, rows: pd.DataFrame, slides: pd.DataFrame) -> list[Claim]:
     claims = []
     for name, task in study.tasks.items():
         own = rows if len(study.tasks) == rows["task"].nunique() == 1 else rows[rows["task"] == name]
@@ -48,9 +61,6 @@ def read_claims(study: Study, slides: pd.DataFrame, model: str, problems: list[P
                 )
             )
         claims += _case_mix(own, name, task.classes, slides)
-    if not claims:
-        remedy = "Give the tasks the same names and types in both studies."
-        raise InputError(Problem(named.source.file, "None of its results fits a task of this study.", remedy))
     return claims
 
 
