@@ -22,7 +22,6 @@ models:
     widths: [8, 16, 32]
     tiles_per_slide: 32
     epochs: 12
-    threads: 2
     aggregate: top_k
     top_k: 2
     threshold: {sensitivity: 0.95}

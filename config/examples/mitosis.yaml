@@ -18,7 +18,6 @@ models:
     mpp: 0.25
     widths: [16, 32, 48, 64]
     epochs: 40
-    threads: 2
     threshold: youden
 test_sets:
   enriched: {enrich: {at_least: 40, borderline: 20}}

@@ -43,7 +43,9 @@ def accelerate(card: Card, tiles: Pixels, folder: Path) -> str:
     if not gap <= AGREEMENT:
         shutil.rmtree(path.parent)
         return f"It runs in PyTorch: on the study's tiles, ONNX Runtime differed by {gap:.2g}."
-    return f"On a CPU it runs in ONNX Runtime, which on {len(tiles)} of the study's tiles differed by {gap:.2g}."
+    return (
+        f"On a CPU it runs in ONNX Runtime, which on {len(tiles)} of the study's tiles differed by {gap:.2g}."
+    )
 
 
 def load_fastest(card: Card, folder: Path, threads: int = 1) -> Runner:

@@ -116,7 +116,9 @@ def _merged(settings: Network, stated: Stated) -> Network:
     except ValidationError as error:
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"]))
-        problem = Problem(settings.network, f"Its `{where}` is not valid: {fault['msg']}.", "Set it in the study.")
+        problem = Problem(
+            settings.network, f"Its `{where}` is not valid: {fault['msg']}.", "Set it in the study."
+        )
         raise InputError(problem) from None
 
 
@@ -155,7 +157,8 @@ def _faults(settings: Network, task: Task) -> list[tuple[str, str]]:
         faults.append(
             (
                 f"Its outputs are called {', '.join(settings.classes)}, which are not the task's classes.",
-                f"Under `classes`, give the task's class for each output, and use each. {choices(stray, known)}",
+                "Under `classes`, give the task's class for each output, and use each. "
+                f"{choices(stray, known)}",
             )
         )
     return faults

@@ -20,7 +20,9 @@ def export_onnx(loaded: Loaded, example: Floats, path: Path) -> None:
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         if isinstance(loaded.module, torch.jit.ScriptModule):
             axes = {"input": {0: "tiles"}}
-            torch.onnx.export(loaded.module, inputs, path, dynamo=False, input_names=["input"], dynamic_axes=axes)
+            torch.onnx.export(
+                loaded.module, inputs, path, dynamo=False, input_names=["input"], dynamic_axes=axes
+            )
             return
         program = loaded.program or torch.export.export(
             loaded.module, inputs, dynamic_shapes=({0: torch.export.Dim.AUTO},)

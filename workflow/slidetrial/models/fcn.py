@@ -35,12 +35,16 @@ class Examples:
 
 
 def build(widths: list[int], outputs: int, pixel_map: bool) -> nn.Sequential:
-    """Blocks of two 3x3 convolutions and a halving, then a 1x1 classifier, averaged unless a map is wanted."""
+    """Blocks of two 3x3 convolutions and a halving, then a 1x1 classifier; its mean, or a map."""
     layers: list[nn.Module] = []
     channels = 3
     for width in widths:
         for _ in range(2):
-            layers += [nn.Conv2d(channels, width, 3, padding=1, bias=False), nn.BatchNorm2d(width), nn.ReLU(True)]
+            layers += [
+                nn.Conv2d(channels, width, 3, padding=1, bias=False),
+                nn.BatchNorm2d(width),
+                nn.ReLU(True),
+            ]
             channels = width
         layers.append(nn.MaxPool2d(2))
     layers.append(nn.Conv2d(channels, outputs, 1))
@@ -58,10 +62,14 @@ def train(examples: Examples, settings: Trained, seed: int) -> tuple[nn.Sequenti
     random = np.random.default_rng(seed)
     network = build(settings.widths, examples.n_classes or 1, pixel_map=examples.targets.ndim == 3)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    centre, spread = (0.0, 1.0) if examples.n_classes else (examples.targets.mean(), examples.targets.std() or 1)
+    centre, spread = (
+        (0.0, 1.0) if examples.n_classes else (examples.targets.mean(), examples.targets.std() or 1)
+    )
     rate = settings.learning_rate or LEARNING_RATE
     steps = -(-len(examples.tiles) // BATCH_SIZE)
-    optimiser = torch.optim.SGD(network.parameters(), rate, MOMENTUM, weight_decay=WEIGHT_DECAY, nesterov=True)
+    optimiser = torch.optim.SGD(
+        network.parameters(), rate, MOMENTUM, weight_decay=WEIGHT_DECAY, nesterov=True
+    )
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, rate, total_steps=steps * settings.epochs + 1, pct_start=0.2, cycle_momentum=False
     )
@@ -103,7 +111,9 @@ def _augmented(
         targets.append(np.rot90(target[window], turns)[::step] if target.ndim else target)
     shared, own = random.uniform(-1, 1, (len(chosen), 1, 1, 1)), random.uniform(-1, 1, (len(chosen), 3, 1, 1))
     density = torch.from_numpy(np.exp(settings.colour_jitter * (shared + own))).float()
-    light = torch.from_numpy(np.ascontiguousarray(tiles)).permute(0, 3, 1, 2).float().div_(255).clamp_(min=1e-3)
+    light = (
+        torch.from_numpy(np.ascontiguousarray(tiles)).permute(0, 3, 1, 2).float().div_(255).clamp_(min=1e-3)
+    )
     return light.log_().mul_(density).exp_().sub_(MEAN).div_(STD), torch.from_numpy(np.array(targets))
 
 
@@ -131,7 +141,9 @@ def save(network: nn.Sequential, path: Path) -> None:
             case nn.MaxPool2d():
                 kind, options = "MaxPool", {"kernel_shape": [2, 2], "strides": [2, 2]}
             case _:
-                kind = {nn.ReLU: "Relu", nn.AdaptiveAvgPool2d: "GlobalAveragePool", nn.Flatten: "Flatten"}[type(layer)]
+                kind = {nn.ReLU: "Relu", nn.AdaptiveAvgPool2d: "GlobalAveragePool", nn.Flatten: "Flatten"}[
+                    type(layer)
+                ]
         own = [numpy_helper.from_array(p.detach().numpy(), f"{index}.{n}") for n, p in enumerate(parameters)]
         nodes.append(helper.make_node(kind, [flowing, *(t.name for t in own)], [str(index)], **options))
         tensors += own

@@ -13,7 +13,7 @@ INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tens
 
 
 def load_onnx(weights: Weights, execution: Execution, threads: int) -> Runner:
-    """The model's first output is its answer. A model that takes channels last, as Keras does, gets them so."""
+    """The first output is the answer. A model that takes channels last, as Keras does, gets them so."""
     if execution.precision != "fp32":
         raise weights.error("An ONNX file computes in the precision it was saved in.", "Remove `precision`.")
     session = _session(weights, execution, threads)

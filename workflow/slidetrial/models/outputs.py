@@ -1,4 +1,4 @@
-"""From what a network returns to class probabilities or values, with the checks that the study declared it rightly."""
+"""From what a network returns to probabilities or values, checking that the study declared it rightly."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +45,9 @@ def interpret(raw: Floats, meaning: Meaning) -> Floats:
         return np.concatenate(pair, axis=1)
     if meaning.classes:
         owners = np.array(meaning.classes)
-        values = np.stack([values[:, owners == index].sum(axis=1) for index in range(meaning.n_classes)], axis=1)
+        values = np.stack(
+            [values[:, owners == index].sum(axis=1) for index in range(meaning.n_classes)], axis=1
+        )
     return values.clip(0, 1)
 
 
@@ -63,7 +65,7 @@ def refuse_second_softmax(raw: Floats, meaning: Meaning) -> None:
 
 
 def suspicion(values: Floats, meaning: Meaning) -> Floats:
-    """What ranks tiles and pixels: the value, the expected grade, or the chance of any class but the first."""
+    """What ranks tiles: the value, the expected grade, or the chance of any class but the first."""
     if meaning.output == "value":
         return values[:, 0]
     if meaning.ordered:
@@ -113,7 +115,11 @@ def _chosen_channels(raw: Floats, meaning: Meaning) -> Floats:
     if meaning.output == "value":
         allowed = [1]
     else:
-        allowed = [len(meaning.classes)] if meaning.classes else [meaning.n_classes] + [1] * (meaning.n_classes == 2)
+        allowed = (
+            [len(meaning.classes)]
+            if meaning.classes
+            else [meaning.n_classes] + [1] * (meaning.n_classes == 2)
+        )
     if values.shape[1] not in allowed:
         raise WrongOutput(
             f"It returns the shape {_shape(raw)}: {values.shape[1]} outputs where the study expects "

@@ -10,7 +10,7 @@ def pool(tiles: Columns, pooling: Pooling) -> Floats:
     """A slide's class probabilities, or its value.
 
     `max` is the most suspicious tile (or pixel) and `top_k` the mean of the k most suspicious tiles, so that
-    probabilities still add up to 1. `area` is the share of tiles (or pixels) in which each class is likeliest.
+    probabilities still add up to 1. `area` is the share of tiles (or pixels) that each class wins.
     """
     outputs = tiles["output"]
     if pooling.rule == "mean":

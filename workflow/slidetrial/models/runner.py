@@ -56,7 +56,7 @@ def load(weights: Weights, execution: Execution, threads: int = 1) -> Runner:
 
 
 def run_on_slide(head: Runner, embeddings: Floats) -> Floats:
-    """A slide network's outputs, as one row. It gets (tiles, features), or (1, tiles, features) if it asks."""
+    """Its outputs, as one row. It gets (tiles, features), or (1, tiles, features) if it asks."""
     return head.forward(embeddings[None] if len(head.shape) == 3 else embeddings).reshape(1, -1)
 
 

@@ -39,12 +39,16 @@ class Scorer:
 
     def raw(self, tiles: Pixels) -> Floats:
         size = self.batch_size
-        return np.concatenate([self.runner(self.batcher(tiles[n : n + size])) for n in range(0, len(tiles), size)])
+        return np.concatenate(
+            [self.runner(self.batcher(tiles[n : n + size])) for n in range(0, len(tiles), size)]
+        )
 
     def columns(self, tiles: Pixels) -> Columns:
         return summarise(interpret(self.raw(tiles), self.card.meaning), self.card.meaning)
 
-    def over(self, slide: Slide, grid: TileGrid, perturbations: Sequence[str]) -> Iterator[tuple[str, Columns]]:
+    def over(
+        self, slide: Slide, grid: TileGrid, perturbations: Sequence[str]
+    ) -> Iterator[tuple[str, Columns]]:
         """Each block of tiles is decoded once, and scored under every perturbation while it is in memory."""
         margin = margin_px(filter(None, perturbations), grid.mpp)
         # Whole batches, however wide the margin, so that one condition does not regroup another's tiles.
@@ -64,7 +68,9 @@ def slide_result(tiles: Columns, pooling: Pooling, head: Runner | None) -> Float
     # Row by row, as they lie on the slide, whatever order they were decoded in.
     order = np.lexsort(tiles["xy"].T)
     tiles = {name: column[order] for name, column in tiles.items()}
-    result = interpret(run_on_slide(head, tiles["output"]), pooling.meaning)[0] if head else pool(tiles, pooling)
+    result = (
+        interpret(run_on_slide(head, tiles["output"]), pooling.meaning)[0] if head else pool(tiles, pooling)
+    )
     if not np.isfinite(result).all():
         raise SlideDefect("the slide network's output is not a number")
     return result

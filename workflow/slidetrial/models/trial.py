@@ -25,7 +25,10 @@ def try_network(scorer: Scorer, tiles: Pixels) -> None:
     """Raises InputError, with the shapes, if the network does not take or give what the study says."""
     card, side = scorer.card, scorer.card.scaling.side_px
     takes = scorer.runner.shape
-    if takes and (len(takes) != 4 or any(n not in (None, ours) for n, ours in zip(takes[1:], (3, side, side), strict=True))):
+    if takes and (
+        len(takes) != 4
+        or any(n not in (None, ours) for n, ours in zip(takes[1:], (3, side, side), strict=True))
+    ):
         shown = ", ".join("any" if n is None else str(n) for n in takes)
         message = f"It takes the shape ({shown}), but the study gives it (tiles, 3, {side}, {side})."
         raise card.weights.error(message, "Correct `tile_px`, or set `resize_px`.")
@@ -53,4 +56,6 @@ def explained(weights: Weights, given: str) -> Iterator[None]:
         cause = str(error).strip().partition("\n")[0][:300]
         if "memory" in cause.lower():
             raise
-        raise weights.error(f"It fails on {given}: {cause}", "Check the shape that it was made for.") from None
+        raise weights.error(
+            f"It fails on {given}: {cause}", "Check the shape that it was made for."
+        ) from None

@@ -39,7 +39,9 @@ def weights_named(typed: str, path: Path, folder: Path) -> Weights:
     if call := FUNCTION.fullmatch(typed):
         return Weights(typed, "function", folder, call["module"], call["function"])
     if not path.is_file():
-        raise InputError(Problem(typed, "There is no such network.", "Paths start at the study file's folder."))
+        raise InputError(
+            Problem(typed, "There is no such network.", "Paths start at the study file's folder.")
+        )
     match path.suffix.lower():
         case ".onnx":
             return Weights(typed, "onnx", path)
@@ -90,5 +92,7 @@ def _external_data(weights: Weights) -> list[Path]:
     tensors = [*graph.initializer, *(attribute.t for node in graph.node for attribute in node.attribute)]
     names = sorted({entry.value for t in tensors for entry in t.external_data if entry.key == "location"})
     if missing := [name for name in names if not (weights.path.parent / name).is_file()]:
-        raise weights.error(f"Its weights are in '{missing[0]}', which is missing.", "Put that file beside it.")
+        raise weights.error(
+            f"Its weights are in '{missing[0]}', which is missing.", "Put that file beside it."
+        )
     return [weights.path.parent / name for name in names]

@@ -69,7 +69,9 @@ class ImagingPlan:
     def trained(self, wildcards: Wildcards) -> list[Path]:
         """The folder of one model if it is trained here, or without a wildcard, of each that is."""
         names = [wildcards.model] if wildcards.get("model") else self.models
-        return [layout.TRAINED / name / "model" for name in names if isinstance(self._settings(name), Trained)]
+        return [
+            layout.TRAINED / name / "model" for name in names if isinstance(self._settings(name), Trained)
+        ]
 
     def prepared(self, _wildcards: Wildcards) -> list[Path]:
         return [layout.PREPARED / name for name in self.models]
@@ -85,5 +87,9 @@ class ImagingPlan:
     @staticmethod
     def scored(shards: str) -> list[Path]:
         """A part for each order and each manifest that the checkpoint wrote."""
-        orders, manifests = (sorted(Path(shards).glob(found)) for found in ("orders/*/*.json", "slides/*.json"))
-        return [layout.SCORED / o.parent.name / o.stem / f"{m.stem}.parquet" for o in orders for m in manifests]
+        orders, manifests = (
+            sorted(Path(shards).glob(found)) for found in ("orders/*/*.json", "slides/*.json")
+        )
+        return [
+            layout.SCORED / o.parent.name / o.stem / f"{m.stem}.parquet" for o in orders for m in manifests
+        ]

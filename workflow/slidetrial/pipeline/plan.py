@@ -20,14 +20,18 @@ if TYPE_CHECKING:
 class Plan:
     """One study. `await_demo` raises Snakemake's checkpoint signal until the demo's data exist."""
 
-    def __init__(self, study: str, deployment: "DeploymentSettings", await_demo: Callable[[], object]) -> None:
+    def __init__(
+        self, study: str, deployment: "DeploymentSettings", await_demo: Callable[[], object]
+    ) -> None:
         self.study = load_study(study)
         self.is_demo = self.study.path.resolve() == bundle.DEMO_STUDY
         self._await_demo = await_demo
         conda = any(method.name == "CONDA" for method in deployment.deployment_method)
         python = "python" if conda else sys.executable
         # A job's progress goes to standard output, apart from Snakemake's own messages.
-        self.launch = "2>&1 " + shlex.join([python, "-I", str(bundle.PACKAGE / "launch.py"), str(self.study.path)])
+        self.launch = "2>&1 " + shlex.join(
+            [python, "-I", str(bundle.PACKAGE / "launch.py"), str(self.study.path)]
+        )
 
     def key(self, name: str) -> str:
         """What a job depends on besides its input files: its part of the protocol, and its code."""

@@ -60,7 +60,9 @@ JOBS = {
     "images": Job("imaging.images", code=IMAGING),
     "train": Job("imaging.training", ("seed", "models", "outlines"), IMAGING),
     "prepare": Job("imaging.preparation", ("models",), IMAGING),
-    "shards": Job("imaging.shards", ("seed", "models", "repeatability", "reproducibility", "robustness"), IMAGING),
+    "shards": Job(
+        "imaging.shards", ("seed", "models", "repeatability", "reproducibility", "robustness"), IMAGING
+    ),
     "score": Job("imaging.scoring", code=IMAGING),
     "networks": Job("imaging.networks", code=IMAGING),
     "leakage": Job("audit.leakage", ("models",)),

@@ -23,7 +23,7 @@ from slidetrial.study.protocol import Study
 
 
 def problems(study: Study, slides: pd.DataFrame) -> list[Problem]:
-    """It writes nothing. A slide that an earlier run has inspected, and that has not changed, is not opened."""
+    """It writes nothing. An unchanged slide that an earlier run inspected is not opened."""
     assert study.slides is not None
     archive = Archive(study, Store(study.path.parent / layout.STORE))
     listed = slides[slides["path"].notna()]
@@ -34,7 +34,9 @@ def problems(study: Study, slides: pd.DataFrame) -> list[Problem]:
             _check_image(archive, scan, outlines if isinstance(outlines, str) else None)
             sound.append(scan)
         except InputError as error:
-            found += [Problem(study.slides.file, f"{p.file}: {p.message}", p.remedy, row) for p in error.problems]
+            found += [
+                Problem(study.slides.file, f"{p.file}: {p.message}", p.remedy, row) for p in error.problems
+            ]
     return [*found, *_model_problems(archive, slides, sound)]
 
 
@@ -63,7 +65,10 @@ def _model_problems(archive: Archive, slides: pd.DataFrame, sound: list[Scan]) -
     for model, settings in study.models.items():
         if isinstance(settings, Network | Trained) and slides["path"].isna().all():
             yield Problem(file, f"Model '{model}' needs images.", "Add a `path` column to the slides table.")
-        elif isinstance(settings, Trained) and not (slides["path"].notna() & (slides["split"] == "train")).any():
+        elif (
+            isinstance(settings, Trained)
+            and not (slides["path"].notna() & (slides["split"] == "train")).any()
+        ):
             remedy = "Mark some patients `train` in the `split` column."
             yield Problem(file, f"Model '{model}' is trained on the train split, which has no image.", remedy)
         elif isinstance(settings, Network):

@@ -60,7 +60,9 @@ def gather_examples(
     return (np.concatenate(tiles), np.array(targets)) if tiles else None
 
 
-def _chosen(grid: TileGrid, shapes: dict[int, shapely.Geometry], most: int, random: np.random.Generator) -> np.ndarray:
+def _chosen(
+    grid: TileGrid, shapes: dict[int, shapely.Geometry], most: int, random: np.random.Generator
+) -> np.ndarray:
     """Up to half of a slide's tiles are those that touch a lesion, however little of it is lesion."""
     order = random.permutation(len(grid))
     boxes = shapely.box(*grid.xy[order].T, *(grid.xy[order] + grid.size_px).T)

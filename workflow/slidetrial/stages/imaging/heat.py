@@ -35,7 +35,11 @@ def write_heat_map(archive: Archive, scan: Scan, model: str, card: Card, entry: 
             cells.append(suspicion(part["cells"], meaning).copy())
     corners, values = np.concatenate(xy), np.concatenate(means)
     fine = np.concatenate(cells) if len(cells) == len(xy) else values
-    span = (fine.min(), fine.max()) if meaning.output == "value" else (0, meaning.n_classes - 1 if meaning.ordered else 1)
+    span = (
+        (fine.min(), fine.max())
+        if meaning.output == "value"
+        else (0, meaning.n_classes - 1 if meaning.ordered else 1)
+    )
     with archive.open(scan) as slide:
         size_px, path = grid_for(slide, None, card.tiling).size_px, heat_map_path(model, scan.slide_id)
         whole = slide.width_px, slide.height_px

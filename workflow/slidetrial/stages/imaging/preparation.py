@@ -31,7 +31,9 @@ TILES_EACH = 2
 
 def model_named(study: Study, name: str) -> tuple[str, Network | Trained]:
     """The network whose folders are called `name`."""
-    return next((n, m) for n, m in study.models.items() if file_name(n) == name and isinstance(m, Network | Trained))
+    return next(
+        (n, m) for n, m in study.models.items() if file_name(n) == name and isinstance(m, Network | Trained)
+    )
 
 
 def card_of(study: Study, model: str, settings: Network | Trained) -> Card:
@@ -42,7 +44,9 @@ def card_of(study: Study, model: str, settings: Network | Trained) -> Card:
 def usable_scans() -> pd.DataFrame:
     """The slides table, with the fingerprint, status and tissue area of each image."""
     images = pd.read_parquet(layout.IMAGES, columns=["slide_id", "fingerprint", "status", "tissue_mm2"])
-    slides = pd.read_parquet(layout.SLIDES, columns=["slide_id", "path", "mpp", "mask", "split", "rescan_of", "outlines"])
+    slides = pd.read_parquet(
+        layout.SLIDES, columns=["slide_id", "path", "mpp", "mask", "split", "rescan_of", "outlines"]
+    )
     return slides.merge(images[images["status"] == "ok"])
 
 

@@ -40,11 +40,15 @@ def run(study: Study, order_file: str, manifest: str, output: str) -> None:
     order, archive = read_order(Path(order_file)), Archive(study, Store(layout.STORE))
     name = file_name(order.model)
     card = read_card(study, as_network(order.settings, layout.TRAINED / name / "model"), order.task)
-    tiles = TileScores(archive, Scorer(card, load_fastest(card, layout.PREPARED / name)), order.weights, order.name)
+    tiles = TileScores(
+        archive, Scorer(card, load_fastest(card, layout.PREPARED / name)), order.weights, order.name
+    )
     head, rows = load_head(card), []
     try:
         for entry in counted(json.loads(Path(manifest).read_bytes()), f"Scoring with {order.model}"):
-            conditions = {c: stage for c, stage in order.conditions.items() if stage in ("", *entry["stages"])}
+            conditions = {
+                c: stage for c, stage in order.conditions.items() if stage in ("", *entry["stages"])
+            }
             rows += _score(order, tiles, head, Scan(**entry["scan"]), conditions)
     except WrongOutput as wrong:
         raise card.weights.error(*wrong.args) from None
@@ -103,7 +107,9 @@ class TileScores:
     def _compute(self, scan: Scan, offset: float, paths: dict[str, Path]) -> None:
         with self.archive.open(scan) as slide, ExitStack() as entries:
             grid = grid_for(slide, self.archive.tissue(scan, slide), self.card.tiling, offset)
-            append = {name: entries.enter_context(self.archive.store.appending(p)) for name, p in paths.items()}
+            append = {
+                name: entries.enter_context(self.archive.store.appending(p)) for name, p in paths.items()
+            }
             for perturbation, columns in self.scorer.over(slide, grid, list(paths)):
                 append[perturbation](columns)
 

@@ -1,6 +1,7 @@
 """Train a model on the train split, into a folder that any study can name as its `network`."""
 
 import json
+import os
 import shutil
 from dataclasses import asdict
 from importlib import metadata
@@ -16,9 +17,9 @@ from slidetrial.files import digest, file_digest, write_csv, write_text
 from slidetrial.models.card import Tiling
 from slidetrial.models.folders import OWN_FORMAT, OWN_NETWORK, OWN_SETTINGS
 from slidetrial.models.store import Store
+from slidetrial.stages.imaging.examples import Lesson, gather_examples
 from slidetrial.stages.imaging.preparation import model_named, usable_scans
 from slidetrial.stages.imaging.scans import Archive, scans_in
-from slidetrial.stages.imaging.examples import Lesson, gather_examples
 from slidetrial.study.model_settings import ModelSettings
 from slidetrial.study.networks import Trained
 from slidetrial.study.protocol import Study
@@ -30,13 +31,19 @@ AFTER_TRAINING = {*ModelSettings.model_fields, "aggregate", "top_k", "heat_maps"
 def run(study: Study, name: str, output: str) -> None:
     """The weights are kept in the store under all that decides them, so nothing else retrains the model."""
     cv2.setNumThreads(1)
+    # Threads that spin while they wait slow training many times over on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     model, settings = model_named(study, name)
     assert isinstance(settings, Trained)
     archive, task = Archive(study, Store(layout.STORE)), study.tasks[study.task_of(model)]
     lessons = _lessons(study, model, settings)
-    taught = [(archive.key(x.scan), x.label, x.outlines and file_digest(study.locate(x.outlines))) for x in lessons]
+    taught = [
+        (archive.key(x.scan), x.label, x.outlines and file_digest(study.locate(x.outlines))) for x in lessons
+    ]
     how = settings.model_dump(exclude=AFTER_TRAINING), task.type, task.classes, study.outlines, study.seed
-    code = [code_digest(part) for part in ("models", "stages/imaging/examples.py", "stages/imaging/training.py")]
+    code = [
+        code_digest(part) for part in ("models", "stages/imaging/examples.py", "stages/imaging/training.py")
+    ]
     kept = archive.store.path("trained", digest(taught, how, code, metadata.version("torch")))
     folder = Path(output)
     if archive.store.has(kept):
@@ -48,7 +55,10 @@ def run(study: Study, name: str, output: str) -> None:
         archive.store.keep_folder(kept, folder)
     # Pooling is no part of training, but a study that names this folder should pool as this one does.
     pooling = settings.model_dump(include={"aggregate", "top_k"}, exclude_unset=True)
-    write_text(folder / OWN_SETTINGS, json.dumps(json.loads((folder / OWN_SETTINGS).read_bytes()) | pooling, indent=1))
+    write_text(
+        folder / OWN_SETTINGS,
+        json.dumps(json.loads((folder / OWN_SETTINGS).read_bytes()) | pooling, indent=1),
+    )
 
 
 def _lessons(study: Study, model: str, settings: Trained) -> list[Lesson]:
@@ -76,10 +86,14 @@ def _untrainable(study: Study, model: str, why: str) -> InputError:
     return InputError(Problem(str(study.path), f"Model '{model}' cannot be trained: {why}.", remedy))
 
 
-def _train_fcn(archive: Archive, lessons: list[Lesson], task: Task, settings: Trained, folder: Path) -> dict[str, object]:
+def _train_fcn(
+    archive: Archive, lessons: list[Lesson], task: Task, settings: Trained, folder: Path
+) -> dict[str, object]:
     from slidetrial.models import fcn
 
-    tiling = Tiling(settings.tile_side_px, settings.tile_mpp, settings.tiles, settings.min_tissue, settings.icc)
+    tiling = Tiling(
+        settings.tile_side_px, settings.tile_mpp, settings.tiles, settings.min_tissue, settings.icc
+    )
     taught = gather_examples(archive, lessons, task, tiling, settings.tiles_per_slide, archive.study.seed)
     if taught is None:
         raise _untrainable(archive.study, folder.parent.name, "no train slide has a tile of tissue")
