@@ -19,7 +19,6 @@ dependencies:
   - pyyaml
   - scipy
   - shapely
-  - simplejpeg
   - tifffile
   - tqdm
   - transformers
