@@ -54,7 +54,7 @@ def benchmark_slide(name: str, folder: Path) -> Path:
 def _write(path, layout, rgb):
     source = tifffile.imread(Path(os.environ["SLIDETRIAL_DATA"], "slides", "CMU-1-Small-Region.svs"))
     tissue = cv2.resize(source[1950:2910, 700:1420], None, fx=0.5 / layout.mpp, fy=0.5 / layout.mpp)
-    squares = [_filled(source[:480, :480]), _filled(tissue)]
+    squares = [_filled(source[:240, -240:]), _filled(tissue)]
     with replacing(path) as temporary, tifffile.TiffWriter(temporary, bigtiff=True) as tiff:
         for downsample in DOWNSAMPLES:
             width, height = (side // downsample for side in layout.size_px)

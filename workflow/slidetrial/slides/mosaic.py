@@ -3,6 +3,8 @@
 from collections import OrderedDict
 from collections.abc import Callable
 
+import numpy as np
+
 from slidetrial.slides.formats.source import Colour, CorruptChunk, Level, Pixels
 
 CACHE_BYTES = 48 * 2**20
@@ -16,11 +18,11 @@ class Mosaic:
         self.level = level
         self.lost: set[tuple[int, int]] = set()
         self._decode = decode
-        self._background = background
+        self._background = np.array(background, np.uint8)
         self._cache: OrderedDict[tuple[int, int], Pixels | None] = OrderedDict()
         # Strips span the whole width, so a row of tiles needs all of those that it crosses.
         cache_px = max(CACHE_BYTES // 3, level.chunk_width_px * STRIP_ROWS_KEPT)
-        self._capacity = max(4, cache_px // (level.chunk_width_px * level.chunk_height_px))
+        self._capacity = max(2, cache_px // (level.chunk_width_px * level.chunk_height_px)) + 2
 
     def band_width_px(self, height_px: int) -> int:
         """How wide a row of this height can be, for its chunks to be still cached at the next row."""
@@ -37,7 +39,7 @@ class Mosaic:
         left, right = max(x, 0), min(x + width, level.width_px)
         top, bottom = max(y, 0), min(y + height, level.height_px)
         if right - left < width or bottom - top < height:
-            out[:] = self._background
+            self._clear(out)
             if right <= left or bottom <= top:
                 return True
         intact = True
@@ -52,11 +54,14 @@ class Mosaic:
                 if chunk is not None:
                     part[:] = chunk[y0 - chunk_y : y1 - chunk_y, x0 - chunk_x : x1 - chunk_x]
                     continue
-                part[:] = self._background
+                self._clear(part)
                 inside_x = x1 > x + margin_px and x0 < x + width - margin_px
                 inside_y = y1 > y + margin_px and y0 < y + height - margin_px
                 intact &= not (inside_x and inside_y and (column, row) in self.lost)
         return intact
+
+    def _clear(self, out: Pixels) -> None:
+        out[:] = np.tile(self._background, (out.shape[1], 1))  # Whole rows copy far faster than pixels.
 
     def _chunk(self, place: tuple[int, int]) -> Pixels | None:
         if place in self._cache:

@@ -18,7 +18,7 @@ FILLER_GREY = 128
 
 
 def decode_tile(page: TiffPage, data: bytes, height_px: int, width_px: int) -> Pixels:
-    """A tile of which `height_px` by `width_px` lie in the image. Raises `CorruptChunk`, or libjpeg's error."""
+    """`height_px` by `width_px` of the tile lie in the image. Raises `CorruptChunk` or libjpeg's error."""
     scan, end = data.find(START_OF_SCAN), data.rfind(END_OF_IMAGE)
     if not 0 <= scan < end:
         raise CorruptChunk

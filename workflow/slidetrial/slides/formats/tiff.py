@@ -8,6 +8,7 @@ from dataclasses import replace
 from math import ceil, prod
 from pathlib import Path
 
+import cv2
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG, TiffPage
@@ -41,26 +42,29 @@ class TiffSource:
             self._file = tifffile.TiffFile(path, is_ndpi=False, _multifile=False)  # Ignore the file's name.
         try:
             with parsing():
-                self._pages = pyramid(self._file)
-                self.header = _header(self._file, self._pages)
-                _check(path, self._file, self._pages)
+                self._levels = pyramid(self._file)
+                self.header = _header(self._file, [pages[0] for pages in self._levels])
+                for pages in self._levels:
+                    for page in pages:
+                        _check(path, self._file, page, len(pages))
         except BaseException:
             self.close()
             raise
 
     def chunk(self, level: int, column: int, row: int) -> Pixels | None:
-        page, layout = self._pages[level], self.header.levels[level]
+        layout = self.header.levels[level]
         index = row * ceil(layout.width_px / layout.chunk_width_px) + column
         height = min(layout.chunk_height_px, layout.height_px - row * layout.chunk_height_px)
         width = min(layout.chunk_width_px, layout.width_px - column * layout.chunk_width_px)
-        if page.planarconfig == PLANARCONFIG.CONTIG:
-            pixels = self._segment(page, index, height, width)
-        else:
+        planes = []
+        for page in self._levels[level]:
             count = len(page.dataoffsets)
-            indices = range(index, count, count // page.samplesperpixel)
-            planes = [plane for i in indices if (plane := self._segment(page, i, height, width)) is not None]
-            pixels = np.concatenate(planes, axis=2) if len(planes) == len(indices) else None
-        return on_background(pixels, WHITE) if pixels is not None and pixels.shape[2] == 4 else pixels
+            for segment in range(index, count, count // page.shaped[0]):
+                if (plane := self._segment(page, segment, height, width)) is None:
+                    return None
+                planes.append(plane)
+        pixels = planes[0] if len(planes) == 1 else np.asarray(cv2.merge(planes), np.uint8)
+        return on_background(pixels, WHITE) if pixels.shape[2] == 4 else pixels
 
     def close(self) -> None:
         self._file.close()
@@ -114,19 +118,19 @@ def _header(file: tifffile.TiffFile, pages: list[TiffPage]) -> Header:
     return Header(kind, tuple(levels), stated_mpp(file, base), base.iccprofile)
 
 
-def _check(path: Path, file: tifffile.TiffFile, pages: list[TiffPage]) -> None:
-    for page in pages:
-        # OpenSlide converts Aperio's YCbCr JPEG 2000, and fills a level's empty tiles from the finer one.
-        if file.is_svs and (page.compression == COMPRESSION.APERIO_JP2000_YCBC or 0 in page.databytecounts):
-            raise NeedsOpenSlide
-        jpeg = page.compression == COMPRESSION.JPEG and page.planarconfig == PLANARCONFIG.CONTIG
-        colour = page.photometric == PHOTOMETRIC.RGB or (page.photometric == PHOTOMETRIC.YCBCR and jpeg)
-        if not colour or page.dtype != np.uint8 or page.samplesperpixel not in (3, 4):
-            raise SlideDefect(NOT_RGB)
-        if page.compression not in tifffile.TIFF.DECOMPRESSORS:
-            raise SlideDefect(f"its TIFF compression ({page.compression}) is not supported")
-        if not len(page.dataoffsets) == len(page.databytecounts) == prod(page.chunked):
-            raise SlideDefect("corrupt slide: its list of tiles is incomplete")
-        wide_strips = not page.is_tiled and page.imagewidth > MAX_STRIP_WIDTH_PX
-        if wide_strips or prod(page.chunks) > MAX_CHUNK_PX * page.samplesperpixel:
-            raise too_large(path)
+def _check(path: Path, file: tifffile.TiffFile, page: TiffPage, pages_a_level: int) -> None:
+    # OpenSlide converts Aperio's YCbCr JPEG 2000, and fills a level's empty tiles from the finer one.
+    if file.is_svs and (page.compression == COMPRESSION.APERIO_JP2000_YCBC or 0 in page.databytecounts):
+        raise NeedsOpenSlide
+    jpeg = page.compression == COMPRESSION.JPEG and page.planarconfig == PLANARCONFIG.CONTIG
+    colour = page.photometric == PHOTOMETRIC.RGB or (page.photometric == PHOTOMETRIC.YCBCR and jpeg)
+    channels = page.samplesperpixel * pages_a_level
+    if not (colour or pages_a_level == 3) or page.dtype != np.uint8 or channels not in (3, 4):
+        raise SlideDefect(NOT_RGB)
+    if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+        raise SlideDefect(f"its TIFF compression ({page.compression}) is not supported")
+    if not len(page.dataoffsets) == len(page.databytecounts) == prod(page.chunked):
+        raise SlideDefect("corrupt slide: its list of tiles is incomplete")
+    wide_strips = not page.is_tiled and page.imagewidth > MAX_STRIP_WIDTH_PX
+    if wide_strips or prod(page.chunks) > MAX_CHUNK_PX * page.samplesperpixel:
+        raise too_large(path)

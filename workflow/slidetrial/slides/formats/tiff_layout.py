@@ -14,12 +14,21 @@ UM_PER_TIFF_UNIT = {
     RESUNIT.MICROMETER: 1,
 }
 UM_PER_OME_UNIT = {"µm": 1, "μm": 1, "um": 1, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6}
+OME_LAYOUTS = {("YX", 1), ("YXS", 1), ("SYX", 1), ("CYX", 3)}
+"""The axes of a single picture, and its number of pages."""
 NOT_A_SCAN = re.compile("label|macro|thumbnail|overview|preview", re.IGNORECASE)
 
 
-def pyramid(file: TiffFile) -> list[TiffPage]:
-    """The scan's pages, finest first, without labels, macro images and thumbnails."""
-    base = _ome_scan(file)[1] if file.is_ome else file.pages.first
+def pyramid(file: TiffFile) -> list[tuple[TiffPage, ...]]:
+    """The scan's levels, finest first, without labels, macro images and thumbnails.
+
+    A level is one page, or in an OME-TIFF perhaps a page each for red, green and blue.
+    """
+    bases = _ome_scan(file)[1] if file.is_ome else [file.pages.first]
+    return list(zip(*(_levels(file, base) for base in bases), strict=True))
+
+
+def _levels(file: TiffFile, base: TiffPage) -> list[TiffPage]:
     reduced = TiffPages(base) if base.subifds else [] if file.is_ome else file.pages[1:]
     pages = [base]
     for page in sorted((page.aspage() for page in reduced), key=lambda page: -page.imagewidth):
@@ -54,12 +63,15 @@ def stated_mpp(file: TiffFile, base: TiffPage) -> tuple[float, float] | None:
     return None
 
 
-def _ome_scan(file: TiffFile) -> tuple[int, TiffPage]:
-    """The scan's place among the OME images, and its page. Scoring one of several would hide the rest."""
+def _ome_scan(file: TiffFile) -> tuple[int, list[TiffPage]]:
+    """The scan's place among the OME images, and its pages. Scoring one of several would hide the rest."""
     scans = list(enumerate(file.series))
     if len(scans) > 1:
         scans = [(index, series) for index, series in scans if not NOT_A_SCAN.search(series.name)]
-    if len(scans) != 1 or len(scans[0][1].pages) != 1:
+    if len(scans) != 1 or (scans[0][1].axes, len(scans[0][1])) not in OME_LAYOUTS:
         raise SlideDefect("holds several scenes, planes or channels; export one RGB image a file")
     index, series = scans[0]
-    return index, series.keyframe
+    pages = [page.aspage() for page in series if page is not None]
+    if len(pages) != len(series):
+        raise SlideDefect("its channels are spread over several files; export one RGB image a file")
+    return index, pages

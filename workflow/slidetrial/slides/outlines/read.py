@@ -44,7 +44,7 @@ def read_outlines(path: Path, slide: Slide) -> dict[str, Geometry]:
         raise _refusal(path, f"It is nested more than {MAX_DEPTH} deep.", ANNOTATIONS_ONLY) from None
     except KeyError as error:
         raise _refusal(path, f"It cannot be read as outlines: {error} is missing.", EXPORT) from error
-    except (ValueError, TypeError, AttributeError, OverflowError, ParseError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, ParseError) as error:
         raise _refusal(path, f"It cannot be read as outlines: {error}.", EXPORT) from error
     outlines = {name: area for name, parts in areas.items() if not (area := merged(parts)).is_empty}
     if areas and not outlines:
