@@ -145,7 +145,9 @@ def test_a_stable_laboratory_passes_and_running_numbers_are_not_charted(monitor)
         number=range(len(slides)), batch=slides["date"].str[:7] + "x", name="n" + slides["slide_id"]
     )
     answers = monitor(CHARTED, slides=slides, vendor=given["vendor"])
-    assert set(answers.rows("findings", check="drift")["status"]) == {"pass"}
+    findings = answers.rows("findings", check="drift")
+    assert list(findings.query("status != 'pass'")["subject"]) == ["number", "batch"]
+    assert not failed(answers)
     assert list(answers.table("monitoring", "uncharted")["column"]) == ["number", "batch", "name"]
 
 

@@ -95,7 +95,9 @@ def test_a_few_patients_on_whom_nobody_changed_do_not_show_non_inferiority():
 
 def test_one_reader_gets_no_interval_and_a_reader_of_one_class_is_left_out():
     truth, scores = arms(4)
-    assert np.isnan(difference(truth, scores[:, :1]).lower)
+    alone = difference(truth, scores[:, :1])
+    assert alone.estimate == pytest.approx(area(truth, scores[0, 0]) - area(truth, scores[1, 0]))
+    assert np.isnan(alone.lower)
     scores[0, 0, truth == 1] = np.nan
     found = difference(truth, scores)
     assert found.estimate == pytest.approx(difference(truth, scores[:, 1:]).estimate)

@@ -71,7 +71,7 @@ def reader_differences(
     Otherwise each arm has readers of its own.
     """
     first, second = (_figures(arm, sample, metrics, jackknife) for arm in (a, b))
-    crossed, results = len(a.keys() & b.keys()) > 1, {}
+    crossed, results = len(a.keys() & b.keys()) > 1 or a.keys() <= b.keys() or b.keys() <= a.keys(), {}
     for name in metrics:
         ours, theirs = first[name], second[name]
         if crossed:
@@ -186,7 +186,7 @@ def _pooled(
     bounds: tuple[float, float],
 ) -> Estimate:
     if not all(groups):
-        return Estimate(note="no reader has this figure")
+        return Estimate(note="undefined for every reader, as when only one class was read")
     figures = [figure for group in groups for figure in group]
     used = sample.where(np.any([figure.used for figure in figures], axis=0))
     value = float(sum(np.mean([figure.value for figure in group]) for group in groups))

@@ -19,6 +19,7 @@ from slidetrial.study.task import Task
 
 MOST_LEVELS = 6
 UNSTEADY_Z = 4.0
+UNSTEADY = "it already moves within the baseline, as a batch or a running number does"
 RISE, FALL = (1,), (-1,)
 
 
@@ -38,7 +39,7 @@ def _of_numbers(name: str, series: Series, directions: tuple[int, ...] = (1, -1)
 
 
 def input_charts(timeline: Timeline, values: pd.Series, asked: bool) -> list[Chart] | str:
-    """A column's charts, or why it has none. Units without a value are left out."""
+    """A column's charts, or why it has none. Metadata is text, and the measures of an image are floats."""
     first = timeline.in_baseline
     if values[first].isna().all():
         return "it is empty in the baseline"
@@ -64,8 +65,8 @@ def input_charts(timeline: Timeline, values: pd.Series, asked: bool) -> list[Cha
             Chart(name, timeline.blank.of(np.where(values.notna(), hit, np.nan)))
             for name, hit in members.items()
         ]
-    if not asked and any(_unsteady(timeline, chart) for chart in charts):
-        return "it already moves within the baseline, as a batch or a running number does"
+    if not asked and values.dtype.kind != "f" and any(_unsteady(timeline, chart) for chart in charts):
+        return UNSTEADY
     return charts
 
 

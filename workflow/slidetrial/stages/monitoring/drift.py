@@ -9,7 +9,7 @@ import pandas as pd
 from slidetrial import layout
 from slidetrial.report import wording
 from slidetrial.stages.cases import load_cases, load_decisions, models_of, predictions_for, sample_of
-from slidetrial.stages.monitoring.charts import Chart, input_charts, outcome_charts, output_charts
+from slidetrial.stages.monitoring.charts import UNSTEADY, Chart, input_charts, outcome_charts, output_charts
 from slidetrial.stages.monitoring.history import fingerprints, with_past_alarms
 from slidetrial.stages.monitoring.review import labelled_cases, review_sample, score_bands
 from slidetrial.stages.monitoring.timeline import Timeline
@@ -95,6 +95,10 @@ def watches(study: Study, tasks: list[Monitored], results: Results) -> Iterator[
         charts = input_charts(timeline, values, asked=column in (settings.columns or ()))
         if isinstance(charts, str):
             results.detail("uncharted", pd.DataFrame({"column": [column], "reason": [charts]}))
+            if charts == UNSTEADY:
+                summary = f"{wording.sentence(charts)} To chart it anyway, list it in `monitoring.columns`."
+                about = About(tasks[0].name, column).within("charts", "inputs")
+                results.find(CHECK, about, "not_assessed", summary)
         else:
             charted[column] = charts
     for column, charts in charted.items():
