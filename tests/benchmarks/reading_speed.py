@@ -3,7 +3,8 @@
     SLIDETRIAL_DATA=... python tests/benchmarks/reading_speed.py FOLDER [20x 40x 20x-rgb 40x-rgb gigapixel]
 
 Both sides run the tiny network on the same tiles of 224 px at 0.5 µm/px, on one thread, in CPU seconds.
-Our time includes opening the slide and finding its tissue; the loop is handed the tiles' places for free.
+Our time includes opening the slide and finding its tissue; the loop is handed the tiles' places for free,
+and reads only the first 1,500, since it has no cost but that of each tile.
 The loop comes in two forms: with torch, as people write it, and with our own conversion and ONNX Runtime,
 which leaves only the reading to differ. Memory is that of a fresh process that reads every tissue tile.
 Exits 1 if a target is missed.
@@ -13,7 +14,6 @@ import multiprocessing
 import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -33,7 +33,7 @@ from slidetrial.slides.tissue import find_tissue
 TILE_PX, MPP, BATCH = 224, 0.5, 4
 TARGETS = {"20x": 2.5, "40x": 4}
 MAX_MB = 1000
-ROUNDS = 3
+LOOP_TILES = 1500
 
 
 def tiny_network():
@@ -75,27 +75,23 @@ def loop(path, grid, network):
         region = slide.read_region(corner, grid.level, (grid.span_px, grid.span_px)).convert("RGB")
         return np.asarray(region.resize((TILE_PX, TILE_PX), Image.Resampling.BILINEAR))
 
-    corners = grid.xy.astype(int).tolist()
+    corners = grid.xy[:LOOP_TILES].astype(int).tolist()
     with openslide.OpenSlide(path) as slide:
         for first in range(0, len(corners), BATCH):
             network([read(corner) for corner in corners[first : first + BATCH]])
 
 
-def peak_mb(path):
+def grid_and_peak_mb(path):
     """getrusage would report the parent's peak, which survives the start of a new program."""
     cv2.setNumThreads(1)
-    ours(path)
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
+    grid = ours(path)
+    return grid, int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
 
 
-def rates(runs, count):
-    """Tiles a CPU second: the median of a few rounds, in each of which every contender has a turn."""
-    seconds = np.empty((ROUNDS, len(runs)))
-    for place in np.ndindex(seconds.shape):
-        start = time.process_time()
-        runs[place[1]]()
-        seconds[place] = time.process_time() - start
-    return count / np.median(seconds, axis=0)
+def cpu_seconds(run, *arguments):
+    start = time.process_time()
+    run(*arguments)
+    return time.process_time() - start
 
 
 def main(folder, names):
@@ -105,21 +101,16 @@ def main(folder, names):
     for name in names:
         path = benchmark_slide(name, folder)
         with multiprocessing.get_context("spawn").Pool(1) as pool:
-            memory = pool.apply(peak_mb, (path,))
-        grid = ours(path)
+            grid, memory = pool.apply(grid_and_peak_mb, (path,))
         print(f"{name}: {len(grid):,} tiles, peak {memory:.0f} MB", flush=True)
         missed |= memory > MAX_MB
         if target := TARGETS.get(name.removesuffix("-rgb")):
-            runs = [partial(ours, path, network) for network in (len, in_onnx)]
-            runs += [partial(loop, path, grid, network) for network in (len, in_torch, in_onnx)]
-            reading, scoring, loop_reading, torch_loop, onnx_loop = rates(runs, len(grid))
-            for what, mine, theirs in [
-                ("reading alone", reading, loop_reading),
-                ("scoring, loop with torch", scoring, torch_loop),
-                ("scoring, loop with ONNX Runtime", scoring, onnx_loop),
-            ]:
-                print(f"  {what}: {mine:,.0f} against {theirs:,.0f} tiles/s, {mine / theirs:.2f} times")
-            missed |= scoring < target * torch_loop
+            mine = len(grid) / cpu_seconds(ours, path, in_onnx)
+            for runtime, network in {"torch": in_torch, "ONNX Runtime": in_onnx}.items():
+                theirs = LOOP_TILES / cpu_seconds(loop, path, grid, network)
+                rates = f"{mine:,.0f} tiles/s against {theirs:,.0f} for the loop with {runtime}"
+                print(f"  {rates}: {mine / theirs:.2f} times", flush=True)
+                missed |= mine < target * theirs
     return int(missed)
 
 

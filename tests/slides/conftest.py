@@ -9,7 +9,7 @@ from slidetrial.slides.tiles import read_blocks
 
 @pytest.fixture(scope="session")
 def picture():
-    """760 by 500 px in which no two places look alike, so that a shift, a flip or a swap of channels shows."""
+    """760 by 500 px with no two places alike, so that a shift, a flip or a swap of channels shows."""
     coarse = np.random.default_rng(0).integers(30, 226, (63, 95, 3), np.uint8)
     pixels = cv2.resize(coarse, (760, 500), interpolation=cv2.INTER_CUBIC)
     pixels.flags.writeable = False

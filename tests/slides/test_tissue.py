@@ -79,6 +79,13 @@ def test_a_slide_without_tissue_says_why(glass, reason):
         found(scan(None, (glass,) * 3))
 
 
+def test_black_padding_is_not_a_dark_field():
+    crop = np.pad(scan()[SECTION], [(0, 200), (0, 300), (0, 0)])
+    assert found(crop).area_mm2 == pytest.approx(SECTION_MM2, rel=0.03)
+    with pytest.raises(SlideDefect, match="dark background"):
+        found(crop * np.uint8([0, 1, 1]))
+
+
 def test_a_corrupt_coarse_level_is_replaced_by_a_finer_one(write_slide, damage):
     pixels = cv2.resize(scan(), None, fx=2, fy=2)
     path = write_slide(pixels, mpp=4, downsamples=(1, 2), compression="jpeg")

@@ -65,7 +65,7 @@ def read_blocks(
     columns, rows = grid.cells.T
     order = np.lexsort((columns, rows, columns // max(1, band_tiles)))
     xy, inside = grid.xy, _inside(grid, stored.level, margin_px)
-    origins = grid.cells * grid.tile_px + [round(start / scale) for start in grid.corner]
+    origins = grid.cells * grid.tile_px + np.round(np.divide(grid.corner, scale)).astype(np.int64)
     block_tiles = block_tiles or max(1, BLOCK_BYTES // (3 * side * side))
     lost = 0
     for first in range(0, len(order), block_tiles):

@@ -54,7 +54,7 @@ def find_tissue(overview: Overview) -> Tissue:
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     roughness = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     glass = _glass_colour(pixels, grey, roughness)
-    if glass is None and np.count_nonzero(grey < BLACK) > np.count_nonzero(grey < 255) / 2:
+    if glass is None and _is_dark_field(pixels, grey):
         raise SlideDefect("dark background: a fluorescence or dark-field image, not brightfield")
     # As if the glass were white, so that a tinted or dim scan is judged like any other.
     red, green, blue = (
@@ -106,6 +106,14 @@ def _glass_colour(pixels: Pixels, grey: Plane, roughness: Plane) -> tuple[int, .
     return tuple(np.median(colours[brightest], axis=0).astype(int).tolist())
 
 
+def _is_dark_field(pixels: Pixels, grey: Plane) -> bool:
+    """Mostly black, and the rest dim or of pure colours. A crop that was padded with black is neither."""
+    if np.count_nonzero(grey < BLACK) <= np.count_nonzero(grey < 255) / 2:
+        return False
+    rest = pixels[(grey > 0) & (grey < 255)]
+    return not len(rest) or bool(np.median(rest.min(axis=1)) < BLACK)
+
+
 def _ink(red: Plane, green: Plane, blue: Plane, lightest: Plane, roughness: Plane, mpp: float) -> Mask:
     """Black, blue or green strokes that are wide and smooth. Nuclei and blue-stained tissue are neither."""
     stroke = _square(max(3, PEN_WIDTH_UM / mpp))
@@ -114,9 +122,9 @@ def _ink(red: Plane, green: Plane, blue: Plane, lightest: Plane, roughness: Plan
     smooth = inky & (roughness <= DARKER_THAN_GLASS)
     if len(stroke) > min(inky.shape) or not smooth.any():
         return np.zeros(inky.shape, bool)
-    cores = cv2.erode(inky, stroke, borderValue=(0,)) & (cv2.blur(smooth * 255, stroke.shape) > 127)
+    cores = (cv2.erode(inky, stroke, borderValue=(0,)) > 0) & (cv2.blur(smooth * 255, stroke.shape) > 127)
     # Two more pixels take in the stroke's blurred rim.
-    return cv2.dilate(cores, _square(len(stroke) + 4)) > 0
+    return cv2.dilate(cores.view(np.uint8), _square(len(stroke) + 4)) > 0
 
 
 def _fill_holes(solid: Plane, largest_px: float) -> Mask:
