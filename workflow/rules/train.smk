@@ -18,6 +18,6 @@ rule train_model:
     threads: imaging.training_threads
     params:
         key=plan.key("train"),
-        outlines=imaging.outline_stamps,
+        files=imaging.training_stamps,
     shell:
         "{LAUNCH} {log:q} train {wildcards.model} {output:q}"

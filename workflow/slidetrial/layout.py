@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from slidetrial.files import file_name
+
 RESULTS = Path("results")
 LOGS = RESULTS / "logs"
 
@@ -20,10 +22,16 @@ PREPARED = RESULTS / "infer" / "models"
 SHARDS = RESULTS / "infer" / "shards"
 SCORED = RESULTS / "infer" / "parts"
 HEAT_MAPS = RESULTS / "infer" / "heat_maps"
+GALLERIES = RESULTS / "robustness" / "tiles"
+GALLERY_SHEET = "perturbations.jpg"
 
 
 def table(stage: str, name: str) -> Path:
     return RESULTS / stage / f"{name}.parquet"
+
+
+def overlay(slide_id: str) -> Path:
+    return OVERLAYS / f"{file_name(slide_id)}.jpg"
 
 
 def stage_outputs(stage: str, *details: str, prefix: str = "") -> list[Path]:

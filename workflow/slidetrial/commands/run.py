@@ -38,13 +38,16 @@ def run_study(
         )
     study = load_study(path)
     with ProcessPoolExecutor(1) as apart:  # Its memory is free again before any job starts.
-        apart.submit(_check, study.path).result()
+        rebuilt = apart.submit(_check, study.path).result()
     folder = study.path.parent.resolve()
     targets = [*stages, *(["report"] if strict and stages and "report" not in stages else [])] or ["report"]
     command = [sys.executable, "-m", "snakemake", *targets, "--snakefile", str(bundle.SNAKEFILE)]
     command += ["--config", f"study=./{study.path.name}", "--rerun-incomplete"]
     command += ["--cores", str(cores or "all")] if cores or not profile else []
-    command += ["--forcerun", *(rule for s in stages or STAGES for rule in STAGES[s])] if force else []
+    forced = [rule for stage in stages or STAGES for rule in STAGES[stage] if force] + [
+        "prepare_model"
+    ] * rebuilt
+    command += ["--forcerun", *forced] if forced else []
     command += (
         ["--profile", str(Path(profile).resolve()) if Path(profile).exists() else profile] if profile else []
     )
@@ -58,10 +61,16 @@ def run_study(
     return _summarise(folder, strict)
 
 
-def _check(path: Path) -> None:
+def _check(path: Path) -> bool:
+    """Raises InputError. True if a network has changed in a way that the rules cannot see."""
     from slidetrial.commands.check import check_study
 
-    check_study(path)
+    study, _ = check_study(path)
+    if len(study.imported) == len(study.models):
+        return False
+    from slidetrial.stages.imaging.preparation import functions_changed
+
+    return functions_changed(study)
 
 
 def _met_bad_input(folder: Path, since: float) -> bool:

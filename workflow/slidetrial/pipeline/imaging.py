@@ -1,5 +1,6 @@
 """What the imaging rules ask: how slides are shared out, and the keys that notice a replaced file."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
@@ -9,9 +10,10 @@ from typing import Any
 from slidetrial import bundle, layout
 from slidetrial.files import digest, file_name
 from slidetrial.models.card import read_card
-from slidetrial.models.weights import content_hash
+from slidetrial.models.weights import CODE_AND_WEIGHT_SUFFIXES, content_hash
 from slidetrial.pipeline.plan import Plan
 from slidetrial.slides.members import stamp
+from slidetrial.stages.imaging.environments import outside_digest, python_of
 from slidetrial.stages.jobs import IMAGING
 from slidetrial.study.networks import Network, Trained
 
@@ -53,10 +55,13 @@ class ImagingPlan:
         own = self._images[int(wildcards.part) :: int(wildcards.parts)]
         return digest([stamp(path) for files in own for path in files if path])
 
-    def outline_stamps(self, _wildcards: Wildcards) -> str:
-        slides = self.plan.slides
-        paths = slides.loc[slides["split"] == "train", "outlines"].dropna()
-        return digest([stamp(self.plan.study.locate(path)) for path in paths])
+    def training_stamps(self, wildcards: Wildcards) -> str:
+        """Of the train split's outlines, and of an encoder that is a folder."""
+        slides, locate = self.plan.slides, self.plan.study.locate
+        paths = list(map(locate, slides.loc[slides["split"] == "train", "outlines"].dropna()))
+        if encoder := getattr(self._settings(wildcards.model), "encoder", None):
+            paths += sorted(path for path in locate(encoder).glob("*") if path.is_file())
+        return digest(list(map(stamp, paths)))
 
     def _settings(self, name: str) -> Network | Trained:
         settings = self.plan.study.models[self.models[name]]
@@ -82,7 +87,35 @@ class ImagingPlan:
             return ""
         card = read_card(study, settings, study.tasks[study.task_of(self.models[wildcards.model])])
         files = [content_hash(weights) for weights in (card.weights, card.pooling.network) if weights]
+        files += [self._loadable_stamps] * bool(
+            card.weights.module or getattr(card.pooling.network, "module", "")
+        )
         return digest(files, repr((card.tiling, card.scaling, card.meaning, card.pooling.rule)))
+
+    def outside_digest(self, _wildcards: Wildcards) -> str:
+        return outside_digest(self.plan.study)
+
+    def launch_in_environment(self, wildcards: Wildcards) -> str:
+        python = python_of(self.plan.study, wildcards.order.removeprefix("environment_"))
+        return self.plan.launch_with(str(python))
+
+    @staticmethod
+    def scoring_threads(wildcards: Wildcards) -> int:
+        source, _, level = wildcards.order.rpartition("_")
+        return int(level) if source == "threads" else 1
+
+    @cached_property
+    def _loadable_stamps(self) -> str:
+        """A function may load its weights and code from anywhere below the study's folder."""
+        found = []
+        for folder, folders, names in os.walk(self.plan.study.path.parent):
+            folders[:] = sorted(
+                f for f in folders if f[0] != "." and f not in (layout.RESULTS.name, "site-packages")
+            )
+            found += [
+                stamp(Path(folder, name)) for name in sorted(names) if name.endswith(CODE_AND_WEIGHT_SUFFIXES)
+            ]
+        return digest(found)
 
     @staticmethod
     def scored(shards: str) -> list[Path]:

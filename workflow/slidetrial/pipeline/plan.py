@@ -27,11 +27,11 @@ class Plan:
         self.is_demo = self.study.path.resolve() == bundle.DEMO_STUDY
         self._await_demo = await_demo
         conda = any(method.name == "CONDA" for method in deployment.deployment_method)
-        python = "python" if conda else sys.executable
-        # A job's progress goes to standard output, apart from Snakemake's own messages.
-        self.launch = "2>&1 " + shlex.join(
-            [python, "-I", str(bundle.PACKAGE / "launch.py"), str(self.study.path)]
-        )
+        self.launch = self.launch_with("python" if conda else sys.executable)
+
+    def launch_with(self, python: str) -> str:
+        """A job's progress goes to standard output, apart from Snakemake's own messages."""
+        return "2>&1 " + shlex.join([python, "-I", str(bundle.PACKAGE / "launch.py"), str(self.study.path)])
 
     def key(self, name: str) -> str:
         """What a job depends on besides its input files: its part of the protocol, and its code."""

@@ -9,7 +9,7 @@ STAGES = {
     "infer": ["score_shard", "rescore_shard", "scores"],
     "performance": ["evaluate_models"],
     "repeatability": ["rescore_shard", "assess_repeatability"],
-    "reproducibility": ["rescore_shard", "assess_reproducibility"],
+    "reproducibility": ["rescore_shard", "score_in_environment", "assess_reproducibility"],
     "robustness": ["assess_robustness"],
     "readers": ["compare_arms"],
     "monitoring": ["monitor_models"],

@@ -21,12 +21,23 @@ from slidetrial.report.sections import (
     monitoring,
     performance,
     readers,
+    slides,
     stability,
     testsets,
 )
 from slidetrial.report.summary import CHECKS, STATUS_WORDS, summarise
 
-SECTIONS = (performance, readers, *stability.SECTIONS, monitoring, testsets, audit, agreement, methods)
+SECTIONS = (
+    performance,
+    readers,
+    *stability.SECTIONS,
+    monitoring,
+    testsets,
+    slides,
+    audit,
+    agreement,
+    methods,
+)
 SVG_UNITS_PER_INCH = 108
 
 

@@ -26,6 +26,7 @@ CHECKS = {
     "hidden_stratum": "No hidden stratum",
     "rater_agreement": "Rater agreement",
     "rater_out_of_line": "Raters in line",
+    "slide_quality": "Slides readable",
     "washout": "Washout",
     "test_set": "Test set complete",
     "model_vs_raters": "Non-inferior to raters",

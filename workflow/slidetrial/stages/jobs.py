@@ -64,6 +64,8 @@ JOBS = {
         "imaging.shards", ("seed", "models", "repeatability", "reproducibility", "robustness"), IMAGING
     ),
     "score": Job("imaging.scoring", code=IMAGING),
+    "gallery": Job("imaging.gallery", code=IMAGING),
+    "try_environment": Job("imaging.stability_check", ("models",)),
     "networks": Job("imaging.networks", code=IMAGING),
     "leakage": Job("audit.leakage", ("models",)),
     "screens": Job("audit.screens", (*SAMPLING, "audit", "performance")),

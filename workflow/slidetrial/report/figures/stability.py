@@ -55,7 +55,9 @@ def _doses(
     panel: Axes, rates: pd.DataFrame, changes: pd.DataFrame, kind: Perturbation, classes: list[str]
 ) -> None:
     """Levels are evenly spaced, and severity grows away from the unchanged image."""
-    levels = pd.Index(sorted({kind.neutral, *rates["level"]}, reverse=rates["level"].max() < kind.neutral))
+    levels = pd.Index(
+        sorted({kind.neutral, *rates["level"]}, reverse=bool(rates["level"].max() < kind.neutral))
+    )
     x = np.arange(len(levels))
 
     def at_levels(rows: pd.DataFrame) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from slidetrial.models.trial import try_network
 from slidetrial.slides.defects import SlideDefect
 from slidetrial.slides.masks import own_tissue
 from slidetrial.slides.outlines import by_class, read_outlines
+from slidetrial.stages.imaging import stability_check
 from slidetrial.stages.imaging.preparation import trial_tiles
 from slidetrial.stages.imaging.progress import counted
 from slidetrial.stages.imaging.scans import Archive, Scan, scans_in
@@ -37,7 +38,7 @@ def problems(study: Study, slides: pd.DataFrame) -> list[Problem]:
             found += [
                 Problem(study.slides.file, f"{p.file}: {p.message}", p.remedy, row) for p in error.problems
             ]
-    return [*found, *_model_problems(archive, slides, sound)]
+    return [*found, *_model_problems(archive, slides, sound), *stability_check.problems(study)]
 
 
 def _check_image(archive: Archive, scan: Scan, outlines: str | None) -> None:

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
+from slidetrial.errors import InputError, Problem
 from slidetrial.models.card import Tiling
 from slidetrial.models.tiling import grid_for
 from slidetrial.slides.defects import SlideDefect
 from slidetrial.slides.grid import TileGrid
-from slidetrial.slides.outlines import by_class, rasterise, read_outlines
+from slidetrial.slides.outlines import by_class, rasterise, read_outlines, share_off_tissue
 from slidetrial.slides.tiles import read_blocks
 from slidetrial.stages.imaging.progress import counted
 from slidetrial.stages.imaging.scans import Archive, Scan
 from slidetrial.study.task import Task
 
 MOST_BYTES = 2 * 2**30
+MOST_OFF_TISSUE = 0.5
 SHIFT = 1 / 8
 """How far training may move a tile, as a share of its side."""
 
@@ -47,7 +49,12 @@ def gather_examples(
                 if lesson.outlines:
                     named = read_outlines(archive.study.locate(lesson.outlines), slide)
                     shapes = by_class(named, task.classes, archive.study.outlines, lesson.outlines)
-                grid = grid_for(slide, archive.tissue(lesson.scan, slide), tiling)
+                tissue = archive.tissue(lesson.scan, slide)
+                if (astray := share_off_tissue(shapes, tissue, slide)) > MOST_OFF_TISSUE:
+                    message = f"{astray:.0%} of what it outlines lies off the tissue."
+                    remedy = "Check that it is this slide's, and in pixels at full resolution."
+                    raise InputError(Problem(str(lesson.outlines), message, remedy))
+                grid = grid_for(slide, tissue, tiling)
                 grid = grid.subset(_chosen(grid, shapes, per_slide, random))
                 blocks = list(read_blocks(slide, grid, margin, tiling.icc))
         except SlideDefect:

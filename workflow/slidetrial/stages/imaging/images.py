@@ -10,7 +10,6 @@ from slidetrial import layout
 from slidetrial.files import write_csv, write_parquet
 from slidetrial.report import wording
 from slidetrial.slides.pictures import contact_sheet, save_picture
-from slidetrial.stages.imaging.inspection import overlay_path
 from slidetrial.stages.results import About, Results
 from slidetrial.study.protocol import Study
 
@@ -22,7 +21,7 @@ CELL_PX = 192
 def run(study: Study, *parts: str) -> None:
     order = pd.read_parquet(layout.SLIDES, columns=["slide_id"])
     images = order.merge(pd.concat(map(pd.read_parquet, parts)))
-    shown = {slide_id: path for slide_id in images["slide_id"] if (path := overlay_path(slide_id)).exists()}
+    shown = {slide_id: path for slide_id in images["slide_id"] if (path := layout.overlay(slide_id)).exists()}
     sheets = layout.OVERLAYS.with_name("contact_sheets")
     for stale in (set(layout.OVERLAYS.glob("*.jpg")) - set(shown.values())) | set(sheets.glob("*.jpg")):
         stale.unlink()

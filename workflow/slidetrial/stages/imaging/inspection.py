@@ -8,7 +8,7 @@ import cv2
 import pandas as pd
 
 from slidetrial import layout
-from slidetrial.files import file_name, replacing, write_parquet
+from slidetrial.files import replacing, write_parquet
 from slidetrial.models.store import Store
 from slidetrial.slides.defects import SlideDefect
 from slidetrial.slides.overview import miniature, read_overview
@@ -34,10 +34,6 @@ def run(study: Study, part: str, parts: str, output: str) -> None:
     write_parquet(Path(output), pd.DataFrame(rows, columns=list(TYPES)).astype(TYPES))
 
 
-def overlay_path(slide_id: str) -> Path:
-    return layout.OVERLAYS / f"{file_name(slide_id)}.jpg"
-
-
 def _row(archive: Archive, scan: Scan) -> dict[str, object]:
     scan = replace(scan, fingerprint=archive.fingerprint(scan))
     row = archive.store.remembered("inspections", archive.key(scan), lambda: _inspect(archive, scan))
@@ -46,10 +42,10 @@ def _row(archive: Archive, scan: Scan) -> dict[str, object]:
     if row["status"] == "ok" and not overlay.exists():
         _inspect(archive, scan)
     if overlay.exists():
-        with replacing(overlay_path(scan.slide_id)) as temporary:
+        with replacing(layout.overlay(scan.slide_id)) as temporary:
             shutil.copyfile(overlay, temporary)
     else:
-        overlay_path(scan.slide_id).unlink(missing_ok=True)
+        layout.overlay(scan.slide_id).unlink(missing_ok=True)
     small = bytes.fromhex(row["miniature"]) if "miniature" in row else None
     return row | {"slide_id": scan.slide_id, "fingerprint": scan.fingerprint, "miniature": small}
 

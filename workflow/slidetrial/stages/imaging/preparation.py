@@ -64,6 +64,18 @@ def run(study: Study, name: str, output: str) -> None:
     write_text(folder / FACTS, json.dumps(facts, indent=1))
 
 
+def functions_changed(study: Study) -> bool:
+    """Whether a function now builds another network than it did, from files that nothing watches."""
+    for model, settings in study.models.items():
+        record = study.path.parent / layout.PREPARED / file_name(model) / FACTS
+        if isinstance(settings, Network) and record.exists():
+            card, facts = card_of(study, model, settings), json.loads(record.read_bytes())
+            for name, weights in (("weights", card.weights), ("head", card.pooling.network)):
+                if weights and weights.format == "function" and identity(card, weights) != facts[name]:
+                    return True
+    return False
+
+
 def identity(card: Card, weights: Weights) -> str:
     if weights.format != "function":
         return content_hash(weights)

@@ -15,16 +15,19 @@ from slidetrial.bundle import code_digest
 from slidetrial.errors import InputError, Problem
 from slidetrial.files import digest, file_digest, write_csv, write_text
 from slidetrial.models.card import Tiling
-from slidetrial.models.folders import OWN_FORMAT, OWN_NETWORK, OWN_SETTINGS
+from slidetrial.models.folders import OWN_FORMAT, OWN_NETWORK, OWN_SETTINGS, Stated
 from slidetrial.models.store import Store
+from slidetrial.models.weights import content_hash
 from slidetrial.stages.imaging.examples import Lesson, gather_examples
 from slidetrial.stages.imaging.preparation import model_named, usable_scans
+from slidetrial.stages.imaging.probing import find_encoder, train_probe
 from slidetrial.stages.imaging.scans import Archive, scans_in
 from slidetrial.study.model_settings import ModelSettings
 from slidetrial.study.networks import Trained
 from slidetrial.study.protocol import Study
 from slidetrial.study.task import Task
 
+TRAINING_CODE = [f"stages/imaging/{name}.py" for name in ("examples", "probing", "training")]
 AFTER_TRAINING = {*ModelSettings.model_fields, "aggregate", "top_k", "heat_maps"}
 
 
@@ -41,17 +44,14 @@ def run(study: Study, name: str, output: str) -> None:
         (archive.key(x.scan), x.label, x.outlines and file_digest(study.locate(x.outlines))) for x in lessons
     ]
     how = settings.model_dump(exclude=AFTER_TRAINING), task.type, task.classes, study.outlines, study.seed
-    code = [
-        code_digest(part) for part in ("models", "stages/imaging/examples.py", "stages/imaging/training.py")
-    ]
-    kept = archive.store.path("trained", digest(taught, how, code, metadata.version("torch")))
+    code = [code_digest(part) for part in ("models", *TRAINING_CODE)]
+    encoder = settings.encoder and content_hash(find_encoder(study, settings))
+    kept = archive.store.path("trained", digest(taught, how, code, encoder, metadata.version("torch")))
     folder = Path(output)
     if archive.store.has(kept):
         shutil.copytree(kept, folder)
     else:
-        folder.mkdir(parents=True)
-        stated = _train_fcn(archive, lessons, task, settings, folder)
-        write_text(folder / OWN_SETTINGS, json.dumps({"format": OWN_FORMAT} | stated, indent=1))
+        _train(archive, lessons, model, settings, folder)
         archive.store.keep_folder(kept, folder)
     # Pooling is no part of training, but a study that names this folder should pool as this one does.
     pooling = settings.model_dump(include={"aggregate", "top_k"}, exclude_unset=True)
@@ -86,20 +86,32 @@ def _untrainable(study: Study, model: str, why: str) -> InputError:
     return InputError(Problem(str(study.path), f"Model '{model}' cannot be trained: {why}.", remedy))
 
 
-def _train_fcn(
-    archive: Archive, lessons: list[Lesson], task: Task, settings: Trained, folder: Path
-) -> dict[str, object]:
-    from slidetrial.models import fcn
-
+def _train(archive: Archive, lessons: list[Lesson], model: str, settings: Trained, folder: Path) -> None:
+    task = archive.study.tasks[archive.study.task_of(model)]
     tiling = Tiling(
         settings.tile_side_px, settings.tile_mpp, settings.tiles, settings.min_tissue, settings.icc
     )
+    folder.mkdir(parents=True)
+    trained = (_train_fcn if settings.train == "fcn" else train_probe)(
+        archive, lessons, task, settings, tiling, folder
+    )
+    if trained is None:
+        raise _untrainable(archive.study, model, "no train slide has a tile of tissue")
+    stated, losses = trained
+    write_csv(folder / "losses.csv", pd.DataFrame({"epoch": range(1, len(losses) + 1), "loss": losses}))
+    stated = {"format": OWN_FORMAT, "classes": task.classes} | asdict(tiling) | stated
+    write_text(folder / OWN_SETTINGS, json.dumps(stated))
+
+
+def _train_fcn(
+    archive: Archive, lessons: list[Lesson], task: Task, settings: Trained, tiling: Tiling, folder: Path
+) -> tuple[Stated, list[float]] | None:
+    from slidetrial.models import fcn
+
     taught = gather_examples(archive, lessons, task, tiling, settings.tiles_per_slide, archive.study.seed)
     if taught is None:
-        raise _untrainable(archive.study, folder.parent.name, "no train slide has a tile of tissue")
+        return None
     network, losses = fcn.train(fcn.Examples(*taught, len(task.classes)), settings, archive.study.seed)
     fcn.save(network, folder / OWN_NETWORK)
-    write_csv(folder / "losses.csv", pd.DataFrame({"epoch": range(1, len(losses) + 1), "loss": losses}))
     normalize = {"mean": [fcn.MEAN] * 3, "std": [fcn.STD] * 3}
-    output = "logits" if task.classes else "value"
-    return asdict(tiling) | {"normalize": normalize, "output": output, "classes": task.classes}
+    return {"normalize": normalize, "output": "logits" if task.classes else "value"}, losses
