@@ -14,10 +14,10 @@ models:
   baseline:
     train: fcn
     tiles: centre
-    tile_px: 64
-    mpp: 0.25
-    widths: [16, 32, 48, 64]
-    epochs: 40
+    tile_px: 32
+    mpp: 0.5
+    widths: [16, 32, 64]
+    epochs: 80
     threshold: youden
 test_sets:
   enriched: {enrich: {at_least: 40, borderline: 20}}

@@ -27,7 +27,7 @@ def build():
 
 
 def network(outputs=2, last=None):
-    """Its last layer weighs each place in the tile differently, so a turned or shifted tile scores otherwise."""
+    """It weighs each place in the tile differently, so a turned or shifted tile scores otherwise."""
     torch.manual_seed(0)
     layers = [nn.Conv2d(3, 4, 4, 4), nn.Tanh(), nn.Flatten(), nn.Linear(256, outputs)]
     return nn.Sequential(*layers, *filter(None, [last])).eval()
@@ -42,7 +42,7 @@ def save_onnx(module, path="m.onnx", shape=(2, 3, TILE, TILE)):
 
 
 def plain_loop(module):
-    """The tiles that the product scored, as it stored them, and the module's raw outputs read the plain way."""
+    """The tiles that the product stored, and the module's raw outputs on them, read the plain way."""
     tiles = read_entry(max(layout.STORE.glob("tiles/*/*"), key=lambda path: path.stat().st_mtime_ns))
     outputs = []
     with openslide.OpenSlide("a.tif") as slide, torch.no_grad():
@@ -143,8 +143,8 @@ class Attention(nn.Module):
 
 def test_embeddings_go_through_a_slide_network(infer):
     head = save_onnx(Attention(), "head.onnx", (3, 6))
-    model = f"{{{SETTINGS}, output: embedding, network: {save_onnx(network(6))}, aggregate: {head}, slide_output: logits}}"
-    score = infer(model).at["s", "score"]
+    model = f"{SETTINGS}, output: embedding, network: {save_onnx(network(6))}"
+    score = infer(f"{{{model}, aggregate: {head}, slide_output: logits}}").at["s", "score"]
     assert score == pytest.approx(
         Attention()(plain_loop(network(6))[1]).softmax(dim=1)[0, 1].item(), abs=1e-4
     )
