@@ -38,7 +38,8 @@ task: {type: binary, classes: [a, b]}
 slides: slides.csv
 models: {m: {network: model.pt2, tile_px: 224, mpp: 0.5, output: logits}}
 repeatability: {reruns: 0}
-reproducibility: {grid_offsets: [], tile_samples: [], batch_sizes: [], threads: [], precisions: [], runtimes: []}
+reproducibility:
+  {grid_offsets: [], tile_samples: [], batch_sizes: [], threads: [], precisions: [], runtimes: []}
 robustness: {levels: []}
 """
 INSPECT = ("0", "1", "part.parquet")
@@ -89,7 +90,8 @@ def run(*arguments):
     """CPU and clock seconds of `slidetrial run`."""
     before = os.times()
     command = [Path(sys.executable).with_name("slidetrial"), "run", ".", *arguments]
-    subprocess.run(command, check=True, capture_output=True)
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
     return sum(os.times()[2:4]) - sum(before[2:4]), os.times().elapsed - before.elapsed
 
 
@@ -100,7 +102,7 @@ def plan(network, slide):
 
 
 def ours():
-    """Hashing, tissue detection, loading the network, scoring and the heat map: the tiles, and CPU seconds."""
+    """Hashing, tissue detection, loading the network, scoring and the heat map: tiles, CPU seconds."""
     shutil.rmtree(layout.STORE)
     study, started = load_study("study.yaml"), time.process_time()
     inspection.run(study, *INSPECT)
