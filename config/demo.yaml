@@ -35,3 +35,18 @@ criteria:
   - {metric: auroc, at_least: 0.80}
   - {metric: sensitivity, at_least: 0.90}
   - {metric: ppv, test_set: clinic, at_least: 0.10}
+# The test split has under 60 patients a class, and a margin of 5% needs 73.
+repeatability: {margin: 0.1}
+reproducibility: {margin: 0.1, batch_sizes: [1]}
+robustness:
+  margin: 0.1
+  # A part of the default suite, to keep the demo short. The blur suits this model's coarse pixels.
+  levels:
+    stain: [-0.2, -0.1, -0.05, 0.05, 0.1, 0.2]
+    thickness: [3, 5]
+    blur: [1, 1.5, 2]
+    jpeg: [70, 50, 30]
+    rotation: [90]
+    pen: [2, 15]
+    folds: [1, 8]
+    dust: [20]

@@ -17,7 +17,7 @@ rule prepare_model:
 
 checkpoint shards:
     input:
-        layout.SLIDES,
+        CASES,
         layout.IMAGES,
         imaging.prepared,
     output:
@@ -28,6 +28,7 @@ checkpoint shards:
         "../../envs/imaging.yaml"
     params:
         key=plan.key("shards"),
+        outside=imaging.outside_digest,
     shell:
         "{LAUNCH} {log:q} shards {output:q}"
 
@@ -52,7 +53,8 @@ rule score_shard:
 
 use rule score_shard as rescore_shard with:
     wildcard_constraints:
-        order="(?!main/)[a-z0-9_-]+",
+        order="(?!main/|environment_)[a-z0-9_-]+",
+    threads: imaging.scoring_threads
 
 
 rule gather_networks:

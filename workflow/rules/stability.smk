@@ -9,6 +9,7 @@ for stage in ("repeatability", "reproducibility", "robustness"):
             stage
         input:
             stability_outputs(stage),
+            [layout.GALLERIES / name for name in imaging.models if stage == "robustness"],
 
     rule:
         name:
@@ -28,3 +29,34 @@ for stage in ("repeatability", "reproducibility", "robustness"):
             key=plan.key(stage),
         shell:
             "{LAUNCH} {log:q} {params.job}"
+
+
+rule score_in_environment:
+    input:
+        rules.score_shard.input,
+    output:
+        layout.SCORED / "{model}" / "{order}" / "{shard}.parquet",
+    log:
+        layout.LOGS / "score" / "{model}.{order}.{shard}.log",
+    wildcard_constraints:
+        order="environment_[a-z0-9_]+",
+    params:
+        key=imaging.code,
+        launch=imaging.launch_in_environment,
+    shell:
+        "{params.launch} {log:q} score {input:q} {output:q}"
+
+
+rule draw_example_tiles:
+    input:
+        layout.SHARDS,
+    output:
+        directory(layout.GALLERIES / "{model}"),
+    log:
+        layout.LOGS / "gallery" / "{model}.log",
+    conda:
+        "../../envs/imaging.yaml"
+    params:
+        key=imaging.code,
+    shell:
+        "{LAUNCH} {log:q} gallery {input:q} {wildcards.model} {output:q}"

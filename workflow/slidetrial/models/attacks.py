@@ -18,10 +18,12 @@ from slidetrial.models.torch_formats import Loaded
 from slidetrial.models.torch_runner import answer_of
 from slidetrial.slides.effects.tile import Effect, Tile
 from slidetrial.slides.tiles import BLOCK_BYTES
+from slidetrial.study.perturbations import PGD_STEPS
 
-PGD_STEPS = 10
 PGD_STEP = 0.25
 """As a share of the level."""
+PROBES = ((225, 160, 200), (170, 110, 170), (90, 60, 130), (240, 240, 240), (128, 128, 128))
+"""Several colours, since a sigmoid that is sure of one gives it no gradient."""
 
 
 class Attacker:
@@ -39,9 +41,9 @@ class Attacker:
     def effects(self) -> dict[str, Effect]:
         """None for a network that gives no gradient: an attack that cannot start would look like a pass."""
         side = self._card.tiling.tile_px
-        probe = np.random.default_rng(0).uniform(64, 224, (side, side, 3))
+        grain = np.random.default_rng(0).uniform(-12, 12, (side, side, 3))
         try:
-            usable = bool(self._uphill(probe).any())
+            usable = any(self._uphill(grain + colour).any() for colour in PROBES)
         except RuntimeError:
             usable = False
         return {"fgsm": Effect(self.fgsm), "pgd": Effect(self.pgd)} if usable else {}

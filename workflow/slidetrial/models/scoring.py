@@ -1,7 +1,7 @@
 """Running a network over a grid of tiles, under several conditions at once."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil
 
@@ -12,9 +12,10 @@ from slidetrial.models.outputs import Columns, Floats, interpret, summarise
 from slidetrial.models.pooling import pool
 from slidetrial.models.runner import Batcher, Runner, run_on_slide
 from slidetrial.slides.defects import SlideDefect
+from slidetrial.slides.effects.tile import Effect
 from slidetrial.slides.formats.source import Pixels
 from slidetrial.slides.grid import TileGrid
-from slidetrial.slides.perturbations import margin_px, perturb
+from slidetrial.slides.perturbations import EFFECTS, margin_px, perturb
 from slidetrial.slides.slide import Slide
 from slidetrial.slides.tiles import BLOCK_BYTES, read_blocks
 
@@ -28,6 +29,7 @@ class Scorer:
 
     card: Card
     runner: Runner
+    effects: Mapping[str, Effect] = field(default_factory=EFFECTS.copy)
 
     @cached_property
     def batcher(self) -> Batcher:
@@ -47,15 +49,15 @@ class Scorer:
         return summarise(interpret(self.raw(tiles), self.card.meaning), self.card.meaning)
 
     def over(
-        self, slide: Slide, grid: TileGrid, perturbations: Sequence[str]
+        self, slide: Slide, grid: TileGrid, perturbations: Sequence[str], seed: int = 0
     ) -> Iterator[tuple[str, Columns]]:
         """Each block of tiles is decoded once, and scored under every perturbation while it is in memory."""
-        margin = margin_px(filter(None, perturbations), grid.mpp)
+        margin = margin_px(filter(None, perturbations), grid.mpp, self.effects)
         # Whole batches, however wide the margin, so that one condition does not regroup another's tiles.
         block_tiles = self.batch_size * ceil(BLOCK_BYTES / (3 * grid.tile_px**2 * self.batch_size))
         for block in read_blocks(slide, grid, margin, self.card.tiling.icc, block_tiles):
             for perturbation in perturbations:
-                tiles = perturb(block, perturbation) if perturbation else block.tiles
+                tiles = perturb(block, perturbation, seed, self.effects) if perturbation else block.tiles
                 yield perturbation, self.columns(tiles) | {"xy": block.xy}
 
 

@@ -55,4 +55,6 @@ PERTURBATIONS = {
     "fgsm": Perturbation("FGSM attack", TOWARDS, (-1, 1, -2, 2, -4, 4), -64, 64, step=1),
     "pgd": Perturbation("PGD attack", TOWARDS, (-1, 1, -2, 2, -4, 4), -64, 64, step=1, by_default=False),
 }
+ARTEFACTS = ("pen", "bubbles", "folds", "dust")
 ATTACKS = ("fgsm", "pgd")
+PGD_STEPS = 10

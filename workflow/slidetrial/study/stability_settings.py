@@ -1,7 +1,7 @@
 """The margins of the three stages of stability, and the conditions that networks are run under."""
 
 from math import ceil
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
@@ -10,6 +10,7 @@ from slidetrial.study.perturbations import PERTURBATIONS, Perturbation
 from slidetrial.study.strict import Share, Strict, Word
 
 Stage = Literal["repeatability", "reproducibility", "robustness"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 Levels = Annotated[list[float], Field(max_length=50)]
 
@@ -19,8 +20,8 @@ RESCAN = "rescan"
 RESCAN_COLUMNS = ("site", "stain", "operator", "scanner")
 """The columns of the slides table in which a rescan may differ from its first scan, outermost first."""
 COMPUTED = {
-    "grid_offset": "Tile grid moved",
-    "tile_sample": "Sample of tiles",
+    "grid_offset": "Grid offset",
+    "tile_sample": "Tile sample",
     "batch_size": "Batch size",
     "threads": "Threads",
     "precision": "Number precision",
@@ -104,11 +105,7 @@ class Robustness(Stability):
     """Synthetic changes at graded severities."""
 
     levels: dict[str, Levels] = Field(
-        {
-            name: list(kind.levels)
-            for name, kind in PERTURBATIONS.items()
-            if name in ("stain", "blur", "jpeg")
-        },
+        {name: list(kind.levels) for name, kind in PERTURBATIONS.items() if kind.by_default},
         description="The perturbations to run, each with its levels. Those not listed are not run. "
         "A plain list of names takes the suggested levels.",
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from slidetrial.study.networks import Network, Trained
+from slidetrial.study.stability_settings import Custom
 from slidetrial.study.task import Task
 
 MAIN = "main"
@@ -20,6 +21,7 @@ class Order(BaseModel):
 
     `conditions` maps each condition to the stage whose sample of slides it is run on; the baseline has none.
     `name` is in the store's keys, so that a rerun is never answered with the first run's scores.
+    So are `digests`, which name the user's code or environment behind a source of change.
     """
 
     name: str
@@ -30,6 +32,9 @@ class Order(BaseModel):
     weights: str
     head: str | None
     conditions: dict[str, str]
+    seed: int = 0
+    custom: dict[str, Custom] = {}
+    digests: dict[str, str] = {}
 
 
 def read_order(path: Path) -> Order:

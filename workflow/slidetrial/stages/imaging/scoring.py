@@ -13,7 +13,6 @@ import pandas as pd
 from slidetrial import layout
 from slidetrial.bundle import code_digest
 from slidetrial.files import digest, file_name, write_parquet
-from slidetrial.models.acceleration import load_fastest
 from slidetrial.models.card import Card, as_network, read_card
 from slidetrial.models.outputs import WrongOutput
 from slidetrial.models.runner import Runner
@@ -22,6 +21,7 @@ from slidetrial.models.store import Store, read_entry
 from slidetrial.models.tiling import grid_for
 from slidetrial.models.trial import load_head
 from slidetrial.slides.defects import SlideDefect
+from slidetrial.stages.imaging.changes import runnable, scorer_for, slide_seed, tiles_under
 from slidetrial.stages.imaging.heat import write_heat_map
 from slidetrial.stages.imaging.orders import MAIN, Order, read_order
 from slidetrial.stages.imaging.progress import counted
@@ -40,16 +40,17 @@ def run(study: Study, order_file: str, manifest: str, output: str) -> None:
     order, archive = read_order(Path(order_file)), Archive(study, Store(layout.STORE))
     name = file_name(order.model)
     card = read_card(study, as_network(order.settings, layout.TRAINED / name / "model"), order.task)
-    tiles = TileScores(
-        archive, Scorer(card, load_fastest(card, layout.PREPARED / name)), order.weights, order.name
-    )
-    head, rows = load_head(card), []
+    scorer, head, rows = scorer_for(study, order, card, layout.PREPARED / name), load_head(card), []
+    # Later passes go backwards, so that a network which seeds its own dropout does not repeat its draws.
+    entries = json.loads(Path(manifest).read_bytes())[:: 1 if order.name == MAIN else -1]
     try:
-        for entry in counted(json.loads(Path(manifest).read_bytes()), f"Scoring with {order.model}"):
-            conditions = {
-                c: stage for c, stage in order.conditions.items() if stage in ("", *entry["stages"])
-            }
-            rows += _score(order, tiles, head, Scan(**entry["scan"]), conditions)
+        if scorer:
+            tiles = TileScores(archive, scorer, order.weights, order.name, order.seed)
+            wanted = runnable(order, scorer.effects)
+            for entry in counted(entries, f"Scoring with {order.model}, {order.name.replace('_', ' ')}"):
+                stages = ("", *entry["stages"].get(order.task_name, ()))
+                conditions = {c: stage for c, stage in wanted.items() if stage in stages}
+                rows += _score(order, tiles, head, Scan(**entry["scan"]), conditions)
     except WrongOutput as wrong:
         raise card.weights.error(*wrong.args) from None
     write_parquet(Path(output), pd.DataFrame(rows, columns=list(TYPES)).astype(TYPES))
@@ -61,12 +62,16 @@ class View:
 
     offset: float = 0.0
     perturbation: str = UNCHANGED
+    depends_on: str = ""
 
     @classmethod
-    def of(cls, condition: str, stage: str) -> "View":
+    def of(cls, condition: str, order: Order) -> "View":
         if source_of(condition) == "grid_offset":
             return cls(offset=float(level_of(condition)))
-        return cls(perturbation=condition if stage == "robustness" else UNCHANGED)
+        outside = order.digests.get(source_of(condition), "")
+        if order.conditions[condition] == "robustness":
+            return cls(perturbation=condition, depends_on=f"{order.seed} {outside}")
+        return cls(depends_on=outside)
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,7 @@ class TileScores:
     scorer: Scorer
     weights: str
     pass_name: str = MAIN
+    seed: int = 0
 
     @property
     def card(self) -> Card:
@@ -105,26 +111,28 @@ class TileScores:
         return found
 
     def _compute(self, scan: Scan, offset: float, paths: dict[str, Path]) -> None:
+        seed = slide_seed(self.seed, scan.fingerprint)
         with self.archive.open(scan) as slide, ExitStack() as entries:
             grid = grid_for(slide, self.archive.tissue(scan, slide), self.card.tiling, offset)
             append = {
                 name: entries.enter_context(self.archive.store.appending(p)) for name, p in paths.items()
             }
-            for perturbation, columns in self.scorer.over(slide, grid, list(paths)):
+            for perturbation, columns in self.scorer.over(slide, grid, list(paths), seed):
                 append[perturbation](columns)
 
 
 def _score(
     order: Order, tiles: TileScores, head: Runner | None, scan: Scan, conditions: dict[str, str]
 ) -> list[dict[str, object]]:
-    views = {condition: View.of(condition, stage) for condition, stage in conditions.items()}
+    views = {condition: View.of(condition, order) for condition in conditions}
+    seed = slide_seed(order.seed, scan.fingerprint)
     entries, pooling, rows = tiles.entries(scan, list(views.values())), tiles.card.pooling, []
     for condition, view in views.items():
         row: dict[str, object] = {"slide_id": scan.slide_id, "model": order.model, "task": order.task_name}
         try:
             if isinstance(entry := entries[view], SlideDefect):
                 raise entry
-            result = slide_result(read_entry(entry), pooling, head)
+            result = slide_result(tiles_under(condition, read_entry(entry), seed), pooling, head)
         except SlideDefect as defect:
             rows.append(row | {"condition": condition, "status": "no_result", "reason": str(defect)})
             continue

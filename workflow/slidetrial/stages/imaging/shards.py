@@ -11,8 +11,9 @@ import pandas as pd
 
 from slidetrial import layout
 from slidetrial.files import file_name, write_text
-from slidetrial.stages.cases import BASELINE
-from slidetrial.stages.imaging.orders import MAIN, Order
+from slidetrial.models.card import Card
+from slidetrial.stages.imaging.orders import Order
+from slidetrial.stages.imaging.passes import passes, samples, workload
 from slidetrial.stages.imaging.preparation import FACTS, card_of, usable_scans
 from slidetrial.stages.imaging.scans import scans_in
 from slidetrial.study.model_settings import ModelSettings
@@ -24,7 +25,6 @@ from slidetrial.study.task import Task
 MOST_SLIDES = 500
 TISSUE_MM2 = 250
 MOST_SHARDS_FOR_TISSUE = 400
-STABILITY = ["repeatability", "reproducibility", "robustness"]
 PLACES = layout.STORE / "shards.json"
 
 
@@ -34,17 +34,20 @@ def run(study: Study, output: str) -> None:
     before = json.loads(PLACES.read_bytes()) if PLACES.exists() else {}
     places = assign(table.set_index("slide_id")["tissue_mm2"], before)
     write_text(PLACES, json.dumps(places))
-    tested = set(table.loc[(table["split"] == "test") & table["rescan_of"].isna(), "slide_id"])
+    sampled = samples(study)
     manifests: dict[int, list[object]] = {}
     for scan in scans_in(table):
-        row = {"scan": asdict(scan), "stages": STABILITY * (scan.slide_id in tested)}
+        row = {"scan": asdict(scan), "stages": sampled.get(scan.slide_id, {})}
         manifests.setdefault(places[scan.slide_id], []).append(row)
     folder = Path(output)
     for shard, rows in manifests.items():
         write_text(folder / "slides" / f"{shard:04}.json", json.dumps(rows))
     for model, settings in study.models.items():
         if isinstance(settings, Network | Trained):
-            for order in _orders(study, model, settings):
+            card = card_of(study, model, settings)
+            orders = list(_orders(study, model, settings, card))
+            print(workload(orders, card, table.set_index("slide_id")["tissue_mm2"], sampled), flush=True)
+            for order in orders:
                 path = folder / "orders" / file_name(model) / f"{file_name(order.name)}.json"
                 write_text(path, order.model_dump_json(exclude_unset=True))
 
@@ -66,27 +69,18 @@ def assign(tissue_mm2: pd.Series, before: dict[str, int]) -> dict[str, int]:
     return places
 
 
-def _orders(study: Study, model: str, settings: Network | Trained) -> Iterator[Order]:
+def _orders(study: Study, model: str, settings: Network | Trained, card: Card) -> Iterator[Order]:
     facts = json.loads((layout.PREPARED / file_name(model) / FACTS).read_bytes())
     task_name = study.task_of(model)
     task = study.tasks[task_name]
     own = settings.model_dump(exclude=set(ModelSettings.model_fields), exclude_unset=True)
-
-    def order(name: str, conditions: dict[str, str]) -> Order:
-        return Order(
-            name=name,
+    for fields in passes(study, card, layout.PREPARED / file_name(model)):
+        yield Order(
             model=model,
             task_name=task_name,
             task=Task(type=task.type, classes=task.classes),
             settings=type(settings).model_validate(own),
             weights=facts["weights"],
             head=facts["head"],
-            conditions=conditions,
+            **fields,
         )
-
-    has_grid = card_of(study, model, settings).tiling.tiles == "tissue"
-    offsets = [f"grid_offset:{offset:g}" for offset in study.reproducibility.grid_offsets if has_grid]
-    perturbed = dict.fromkeys(study.robustness.conditions, "robustness")
-    yield order(MAIN, {BASELINE: ""} | dict.fromkeys(offsets, "reproducibility") | perturbed)
-    for run in range(2, 2 + study.repeatability.reruns):
-        yield order(f"rerun_{run}", {f"rerun:{run}": "repeatability"})

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from slidetrial import layout
+from slidetrial.files import file_name
 from slidetrial.report import wording
-from slidetrial.report.blocks import Block, Heading, Section
+from slidetrial.report.blocks import Block, Heading, Picture, Section
 from slidetrial.report.outputs import Outputs, pick
 from slidetrial.report.sections.stability import flips, rates
 from slidetrial.report.sections.stability.view import View
@@ -24,7 +26,7 @@ class StabilitySection:
     def section(self, outputs: Outputs) -> Section:
         blocks, told = list[Block](), []
         for view in View.each(outputs, self.stage):
-            blocks += [Heading(view.title), *rates.blocks(view), *flips.blocks(view)]
+            blocks += [Heading(view.title), *rates.blocks(view), *_tiles(view), *flips.blocks(view)]
             told.append(self._sentence(view))
         if not blocks:
             return Section(self.stage, self.stage.capitalize(), "Not assessed.")
@@ -44,6 +46,16 @@ class StabilitySection:
             ]
             parts += [f"{verb} for {wording.listing(labels, 4)}"] * bool(labels)
         return f"{view.title} {'; '.join(parts)}." if parts else ""
+
+
+def _tiles(view: View) -> list[Block]:
+    sheet = layout.GALLERIES / file_name(view.model) / layout.GALLERY_SHEET
+    if view.stage != "robustness" or view.model in view.outputs.study.imported or not sheet.exists():
+        return []
+    caption = (
+        "One of the model's tiles at every level. Artefacts are also shown on a wider field that has some."
+    )
+    return [Picture(sheet.read_bytes(), caption)]
 
 
 REPEATABILITY = StabilitySection(
