@@ -15,7 +15,8 @@ from slidetrial.study.networks import Trained
 
 BASELINE_ONLY = """
 repeatability: {reruns: 0}
-reproducibility: {grid_offsets: []}
+reproducibility:
+  {grid_offsets: [], tile_samples: [], batch_sizes: [], threads: [], precisions: [], runtimes: []}
 robustness: {levels: []}
 """
 

@@ -208,3 +208,21 @@ def test_a_corrupt_slide_has_no_result_and_the_study_goes_on(infer):
     scores = infer(f"{{{SETTINGS}, output: logits, network: {save_onnx(network())}}}", slides=slides)
     assert scores["status"].to_dict() == {"s": "ok", "t": "no_result", "u": "no_result"}
     assert scores.at["t", "reason"] and scores.at["u", "reason"] == "no image"
+
+
+def test_a_few_corrupt_tiles_are_counted(infer):
+    import tifffile
+
+    pixels = np.full((1024, 1024, 3), (200, 120, 190)) + np.random.default_rng(0).integers(
+        -30, 30, (1024, 1024, 3)
+    )
+    with tifffile.TiffWriter("b.tif") as pyramid:
+        for step in (1, 2):
+            level = pixels[::step, ::step].astype(np.uint8)
+            pyramid.write(level, tile=(128, 128), compression="jpeg", subfiletype=step - 1, metadata=None)
+    with tifffile.TiffFile("b.tif") as tiff, Path("b.tif").open("r+b") as file:
+        file.seek(tiff.pages[0].dataoffsets[9])
+        file.write(bytes(tiff.pages[0].databytecounts[9]))
+    slides = "slide_id,patient_id,label,path,mpp\ns,p,1,b.tif,0.5"
+    row = infer(f"{{{SETTINGS}, output: logits, network: {save_onnx(network())}}}", slides=slides).loc["s"]
+    assert (row["status"], row["tiles"], row["lost_tiles"]) == ("ok", 32 * 32 - 16, 16)

@@ -51,14 +51,20 @@ class Scorer:
     def over(
         self, slide: Slide, grid: TileGrid, perturbations: Sequence[str], seed: int = 0
     ) -> Iterator[tuple[str, Columns]]:
-        """Each block of tiles is decoded once, and scored under every perturbation while it is in memory."""
+        """Each block of tiles is decoded once, and scored under every perturbation while it is in memory.
+
+        `of` is the size of the grid, which shows afterwards how many tiles could not be decoded.
+        """
         margin = margin_px(filter(None, perturbations), grid.mpp, self.effects)
         # Whole batches, however wide the margin, so that one condition does not regroup another's tiles.
         block_tiles = self.batch_size * ceil(BLOCK_BYTES / (3 * grid.tile_px**2 * self.batch_size))
         for block in read_blocks(slide, grid, margin, self.card.tiling.icc, block_tiles):
             for perturbation in perturbations:
                 tiles = perturb(block, perturbation, seed, self.effects) if perturbation else block.tiles
-                yield perturbation, self.columns(tiles) | {"xy": block.xy}
+                yield (
+                    perturbation,
+                    self.columns(tiles) | {"xy": block.xy, "of": np.full((len(tiles), 1), len(grid))},
+                )
 
 
 def slide_result(tiles: Columns, pooling: Pooling, head: Runner | None) -> Floats:

@@ -37,6 +37,12 @@ def section(outputs: Outputs) -> Section:
         cells = failed[["code", "reason"]].head(SHOWN_FAILURES).set_axis(["Slide", "Reason"], axis=1)
         blocks.append(Table(cells, "Slides without a result", folded=True))
     result = f"Tissue was found in {len(usable):,} of {wording.count(len(images), 'image')}."
+    if len(outputs.study.imported) < len(outputs.study.models):
+        scores = outputs.table("infer", "networks")
+        if damaged := scores.loc[scores["lost_tiles"] > 0, "slide_id"].nunique():
+            result += (
+                f" {wording.count(damaged, 'slide')} scored had a few corrupt tiles, which were left out."
+            )
     return Section("ingest", "Slides", result, blocks, HOW_TO_READ)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from slidetrial import layout
-from slidetrial.files import write_parquet
+from slidetrial.files import write_csv, write_parquet
 from slidetrial.stages.cases import BASELINE
 from slidetrial.stages.imaging.heat import heat_map_path
 from slidetrial.stages.imaging.orders import MAIN, read_order
@@ -28,4 +28,8 @@ def run(study: Study, shards: str, *parts: str) -> None:
     for path in layout.HEAT_MAPS.glob("*/*"):
         if path.with_suffix(".jpg") not in current:
             path.unlink()
+    counts = scores.loc[
+        scores["condition"] == BASELINE, ["slide_id", "model", "tiles", "lost_tiles", "reason"]
+    ]
+    write_csv(layout.NETWORK_SCORES.with_name("tiles.csv"), counts)
     write_parquet(layout.NETWORK_SCORES, scores)

@@ -31,6 +31,8 @@ from slidetrial.study.protocol import Study
 
 TYPES = dict.fromkeys(("slide_id", "model", "task", "condition", "status", "reason"), "str") | {
     "score": "float64",
+    "tiles": "Int64",
+    "lost_tiles": "Int64",
     "probabilities": "object",
 }
 
@@ -132,7 +134,9 @@ def _score(
         try:
             if isinstance(entry := entries[view], SlideDefect):
                 raise entry
-            result = slide_result(tiles_under(condition, read_entry(entry), seed), pooling, head)
+            stored = read_entry(entry)
+            result = slide_result(tiles_under(condition, stored, seed), pooling, head)
+            row |= {"tiles": len(stored["of"]), "lost_tiles": stored["of"].item(0) - len(stored["of"])}
         except SlideDefect as defect:
             rows.append(row | {"condition": condition, "status": "no_result", "reason": str(defect)})
             continue
