@@ -89,6 +89,11 @@ def test_qupath_shapes_and_names(encoding, read):
     assert areas(outlines) == {"hole": 91, "parts": 151, "Tumor: bow-tie": 50, "loop": 100, "": 4}
 
 
+def test_a_scribble_that_doubles_back_is_repaired(read):
+    scribble = [[5, 0], [4, 6], [4, 3], [1, 5], [5, 3], [0, 1], [4, 4], [4, 1]]
+    assert read(feature([scribble]))[""].contains(shapely.MultiPoint([(3, 2.8), (4.5, 1.5), (4.2, 4)]))
+
+
 def test_qupath_detections_and_frames_are_not_outlines(read):
     cell = feature([square(1, 1, 1)], objectType="cell", name="cell")
     tumour = feature([square(0, 0, 5)], objectType="annotation", name="tumour", childObjects=[cell])

@@ -20,7 +20,9 @@ def polygon(outer: ArrayLike, holes: Sequence[ArrayLike] = ()) -> Geometry:
     points = _points(outer)
     if len(points) < 3:
         return NOTHING
-    area = shapely.make_valid(shapely.Polygon(points), method="structure", keep_collapsed=False)
+    area = shapely.Polygon(points)
+    for _ in range(2):  # Where a line doubles back through a crossing, one repair can leave it invalid.
+        area = shapely.make_valid(area, method="structure", keep_collapsed=False)
     return shapely.difference(area, merged(map(polygon, holes))) if holes else area
 
 
