@@ -36,7 +36,12 @@ def default(field):
 def page():
     lines, queue = [HEAD], [Study]
     for part in queue:
-        lines += [f"## {part.__name__}\n", f"{inspect.getdoc(part)}\n", "| Key | Default | Meaning |", "|---|---|---|"]
+        lines += [
+            f"## {part.__name__}\n",
+            f"{inspect.getdoc(part)}\n",
+            "| Key | Default | Meaning |",
+            "|---|---|---|",
+        ]
         for name, field in part.model_fields.items():
             inner = list(dict.fromkeys(parts_of(field.annotation)))
             queue += [found for found in inner if found not in queue]
