@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from detection_rates_laboratory import ROWS as LABORATORY_ROWS
+from detection_rates_stability import ROWS as STABILITY_ROWS
 from tqdm import tqdm
 
 from slidetrial.simulate.cohort import make_cohort
@@ -179,6 +180,7 @@ ROWS = (
     ),
     Row("hidden_stratum", "Clean", TESTED, hidden_stratum),
     Row("hidden_stratum", "Clean, one slide a patient", ONE_SLIDE, hidden_stratum),
+    *STABILITY_ROWS,
     *LABORATORY_ROWS,
 )
 

@@ -1,7 +1,7 @@
 """Networks with a planted weakness each, and the small images of nuclei that they read.
 
-A study names one as `planted.py:stable`. Positive images are crowded with nuclei; they also hold more
-haematoxylin and finer grain, which are the short cuts that two of the networks take.
+Positive images are crowded with nuclei. They also hold more haematoxylin and more grain, which are the short
+cuts that two of the networks take.
 """
 
 import cv2

@@ -1,7 +1,6 @@
 """A study of small images, read by the planted networks."""
 
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ CLASSES = ["sparse", "crowded"]
 def write_study(folder, patients, networks, seed=0, **protocol):
     """One image a patient, half of them positive. `networks` maps names to further settings."""
     (folder / "images").mkdir(parents=True, exist_ok=True)
-    shutil.copy(Path(planted.__file__), folder)
+    shutil.copy(planted.__file__, folder / "planted_networks.py")
     rows = []
     for n in range(patients):
         generator = np.random.default_rng([seed, n])
@@ -27,7 +26,8 @@ def write_study(folder, patients, networks, seed=0, **protocol):
     tiling = {"tile_px": planted.TILE_PX, "mpp": planted.MPP, "heat_maps": False}
     reading = {"output": "probabilities", "aggregate": "mean", "threshold": 0.5}
     models = {
-        name: {"network": f"planted.py:{name}"} | tiling | reading | own for name, own in networks.items()
+        name: {"network": f"planted_networks.py:{name}"} | tiling | reading | own
+        for name, own in networks.items()
     }
     study = {"task": {"type": "binary", "classes": CLASSES}, "slides": "slides.csv", "models": models}
     (folder / "study.yaml").write_text(yaml.safe_dump(study | protocol, sort_keys=False))

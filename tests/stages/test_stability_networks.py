@@ -30,11 +30,9 @@ def planted(tmp_path, monkeypatch):
     """Write a study of planted networks into the working directory."""
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
     write = importlib.import_module("planted_study").write_study
-    monkeypatch.delitem(sys.modules, "planted", raising=False)  # The study loads its own copy.
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     yield lambda *arguments, **protocol: load_study(write(tmp_path, *arguments, **protocol))
-    sys.modules.pop("planted", None)
+    sys.modules.pop("planted_networks", None)
 
 
 def job(study, name, *arguments):
