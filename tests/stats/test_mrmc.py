@@ -102,3 +102,19 @@ def test_one_reader_gets_no_interval_and_a_reader_of_one_class_is_left_out():
     found = difference(truth, scores)
     assert found.estimate == pytest.approx(difference(truth, scores[:, 1:]).estimate)
     assert "1 of 4 readers" in found.note
+
+
+@pytest.mark.parametrize("missing", [0.0, 0.3])
+def test_without_an_effect_about_one_study_in_twenty_is_significant(missing):
+    """Normal effects of readers, cases and arms, as in Roe and Metz's model, at an AUROC of about 0.85."""
+    rng, truth, studies = np.random.default_rng(5), np.arange(100) % 2, 600
+
+    def study():
+        readers = sum(rng.normal(0, 0.03**0.5, (n, 5, 2)) for n in (1, 2))[..., truth]
+        parts = {(1, 1): 0.3, (2, 1): 0.3, (1, 5): 0.2, (2, 5): 0.2}
+        cases = sum(rng.normal(0, variance**0.5, (*shape, 100)) for shape, variance in parts.items())
+        return np.where(rng.random(cases.shape) < missing, np.nan, 1.5 * truth + readers + cases)
+
+    rejected = np.mean([difference(truth, study()).p_value < 0.05 for _ in range(studies)])
+    print(f"rejected in {rejected:.1%}")
+    assert rejected == pytest.approx(0.05, abs=3 * (0.05 * 0.95 / studies) ** 0.5)
