@@ -4,6 +4,9 @@ import pytest
 from statsmodels.stats.proportion import proportion_confint
 
 from slidetrial import layout
+from slidetrial.report.blocks import Figure, Table
+from slidetrial.report.outputs import Outputs
+from slidetrial.report.sections.stability import SECTIONS
 from slidetrial.stages import stability
 from slidetrial.study.load import load_study
 
@@ -13,6 +16,15 @@ BINARY = (
     FILES
     + "task: {type: binary, classes: [benign, bcc]}\nmodels: {m: {predictions: p.csv, threshold: 0.5}}\n"
 )
+
+
+def shown(answers):
+    """Every table's text, and the figures' names, in the three sections of the report."""
+    outputs = Outputs(load_study("study.yaml"), answers.rows(), answers.rows("findings"))
+    blocks = [block for part in SECTIONS for block in part.section(outputs).blocks]
+    tables = [block.cells.to_csv() for block in blocks if isinstance(block, Table)]
+    assert not any("nan" in text or "s0" in text for text in tables)
+    return " ".join([*tables, *(block.name for block in blocks if isinstance(block, Figure))])
 
 
 def cohort(per_class=100):
@@ -80,6 +92,7 @@ def test_a_lost_result_is_a_change_but_a_slide_that_was_not_rerun_is_not(analyse
     rate = answers.estimate("flip_rate", group="condition=rerun:2")
     assert (rate.estimate, rate.n) == (pytest.approx(15 / 190), 190)
     assert answers.estimate("sensitivity_change", group="condition=rerun:2").estimate == pytest.approx(-0.15)
+    assert "rerun:2: no result" in shown(answers)
 
 
 def test_leaked_and_training_slides_stay_out(analyse):
@@ -172,6 +185,7 @@ def test_every_kind_of_task(analyse, task, settings, rate):
     protocol = f"{FILES}task: {task}\nmodels: {{m: {{predictions: p.csv}}}}\nrepeatability: {settings}"
     answers = analyse(protocol, STAGES, s=slides, p=with_rerun(scores, second))
     assert answers.estimate("flip_rate", group="condition=rerun:2").estimate == pytest.approx(rate)
+    assert f"{rate * 200:.0f} of 200" in shown(answers)
 
 
 def test_a_sum_of_tasks_changes_when_its_parts_do_not_cancel(analyse):
@@ -194,11 +208,12 @@ def test_without_a_threshold_scores_are_compared_but_nothing_is_judged(analyse):
     answers = analyse(BINARY.replace(", threshold: 0.5", ""), STAGES, s=slides, p=with_rerun(scores, scores))
     assert answers.finding("repeatability", group="condition=rerun").status == "not_assessed"
     assert answers.estimate("icc", group="condition=rerun:2").estimate == pytest.approx(1)
+    assert "ICC" in shown(answers)
 
 
 def test_robustness_names_the_first_level_that_breaks_the_margin(analyse):
     slides, scores = cohort()
-    answers = analyse(BINARY, s=slides, p=scores)
+    answers = analyse(BINARY, STAGES, s=slides, p=scores)
     baseline = pd.read_parquet(layout.SCORES)
     flipped = {"blur:0.25": 0, "blur:0.5": 20, "blur:1": 40, "jpeg:70": 0, "jpeg:30": 0}
     changed = (mirrored(baseline, range(count)).assign(condition=name) for name, count in flipped.items())
@@ -208,3 +223,5 @@ def test_robustness_names_the_first_level_that_breaks_the_margin(analyse):
     assert blur.status == "fail" and "holds at 0.25; first breaks at 0.5" in blur.summary
     assert answers.finding("robustness", group="condition=jpeg").status == "pass"
     assert answers.estimate("accuracy_change", group="condition=blur:1").estimate == pytest.approx(-0.2)
+    page = shown(answers)
+    assert "S1,benign,benign (0.050)" in page and "flips_main_m" in page

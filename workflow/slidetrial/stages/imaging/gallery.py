@@ -32,6 +32,7 @@ COLUMNS = 7
 FIELD_UM = 1000
 CANDIDATES = 24
 MOST_SEEDS = 3000
+PLAIN_TO_SEE = 30
 
 Pictures = list[tuple[str, Pixels]]
 
@@ -105,9 +106,8 @@ def _richest(
 def _crossing(block: Block, condition: str) -> int:
     """A seed with which the artefact covers a part of the picture."""
     plain = _cell(block.tiles[0])
-    shares = (
-        (_cell(perturb(block, condition, seed)[0]) != plain).any(axis=2).mean() for seed in range(MOST_SEEDS)
-    )
+    changed = (_cell(perturb(block, condition, seed)[0]) for seed in range(MOST_SEEDS))
+    shares = ((cv2.absdiff(picture, plain).max(axis=2) > PLAIN_TO_SEE).mean() for picture in changed)
     return next((seed for seed, share in enumerate(shares) if 0.001 < share < 0.6), 0)
 
 

@@ -69,6 +69,8 @@ def _flips(outcome: Outcome, changes: dict[str, Estimate]) -> str:
 def _why_undecided(outcome: Outcome) -> str:
     if outcome.is_constant:
         return CONSTANT
+    if outcome.worst[1].estimate > outcome.rule.margin:
+        return ""  # More patients would not bring a pass.
     needed, rates = fewest_patients(outcome.rule.margin), outcome.by_class or {"": outcome.overall}
     short = [f"{rate.n_patients} {name}".strip() for name, rate in rates.items() if rate.n_patients < needed]
     return (
