@@ -141,7 +141,7 @@ ROWS = (
         ("observed minus expected", "overconfidence"),
     ),
     DriftRow(
-        "**AUROC falls from 0.965 to 0.89, caught within 3 months**",
+        "**AUROC falls from 0.965 to 0.88, caught within 3 months**",
         within(3, score_noise_sd=0.7),
         ("AUROC",),
     ),
