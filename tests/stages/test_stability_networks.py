@@ -13,6 +13,7 @@ from slidetrial.commands.check import check_study
 from slidetrial.errors import InputError
 from slidetrial.models.scoring import Scorer
 from slidetrial.pipeline.imaging import ImagingPlan
+from slidetrial.stages.imaging import progress
 from slidetrial.stages.jobs import JOBS
 from slidetrial.stages.stability.sample import sampled_slides
 from slidetrial.study.load import load_study
@@ -107,9 +108,11 @@ def test_only_what_is_new_is_computed_and_only_on_the_sample(planted, monkeypatc
         )
 
     monkeypatch.setattr(Scorer, "over", counting)
+    monkeypatch.setattr(progress, "WITHIN_SLIDE_S", 0)
     levels = {"noise": [0, 10], "fgsm": [-2, 2]}
     first = run(levels)
-    assert "robustness: 5 conditions on 6 slides" in capsys.readouterr().out
+    printed = capsys.readouterr()
+    assert "robustness: 5 conditions on 6 slides" in printed.out and "12 of 24 tile scores" in printed.err
     sampled = first["baseline"][first["noise:0"].index]
     assert len(sampled) == 6 and first["noise:0"].equals(sampled)
     assert (first["fgsm:-2"] < sampled).all() and (sampled < first["fgsm:2"]).all()

@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from slidetrial.models.card import Card, Meaning
 from slidetrial.models.outputs import interpret, suspicion
+from slidetrial.models.runner import BATCH_SIZES
 from slidetrial.models.torch_formats import Loaded
 from slidetrial.models.torch_runner import answer_of
 from slidetrial.slides.effects.tile import Effect, Tile
@@ -36,7 +37,8 @@ class Attacker:
             for values in (card.scaling.mean, card.scaling.std)
         )
         # Every level starts from the gradient at the tile itself, and levels take turns on a block of tiles.
-        self._first_uphill = lru_cache(1 + BLOCK_BYTES // (3 * card.tiling.tile_px**2))(self._uphill_at)
+        batch = (loaded.shape and loaded.shape[0]) or card.execution.batch_size or BATCH_SIZES[device]
+        self._first_uphill = lru_cache(batch + BLOCK_BYTES // (3 * card.tiling.tile_px**2))(self._uphill_at)
 
     def effects(self) -> dict[str, Effect]:
         """None for a network that gives no gradient: an attack that cannot start would look like a pass."""

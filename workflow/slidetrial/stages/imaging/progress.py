@@ -2,13 +2,14 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from tqdm import tqdm
 
 Item = TypeVar("Item")
 EVERY_S = 15
+WITHIN_SLIDE_S = 120
 
 
 def counted(items: Sequence[Item], doing: str) -> Iterator[Item]:
@@ -19,3 +20,17 @@ def counted(items: Sequence[Item], doing: str) -> Iterator[Item]:
             left = tqdm.format_interval((now - started) / done * (len(items) - done))
             print(f"  {doing}: {done:,} of {len(items):,} slides, about {left} left", file=sys.stderr)
             told = now
+
+
+def within_slide(total: int) -> Callable[[int], None]:
+    """A function to call with each lot of scored tiles. One slide under fifty conditions can take hours."""
+    done, told = 0, time.monotonic()
+
+    def tell(tiles: int) -> None:
+        nonlocal done, told
+        done += tiles
+        if time.monotonic() - told > WITHIN_SLIDE_S:
+            print(f"    One slide: {done:,} of {total:,} tile scores", file=sys.stderr)
+            told = time.monotonic()
+
+    return tell

@@ -24,7 +24,7 @@ from slidetrial.slides.defects import SlideDefect
 from slidetrial.stages.imaging.changes import runnable, scorer_for, slide_seed, tiles_under
 from slidetrial.stages.imaging.heat import write_heat_map
 from slidetrial.stages.imaging.orders import MAIN, Order, read_order
-from slidetrial.stages.imaging.progress import counted
+from slidetrial.stages.imaging.progress import counted, within_slide
 from slidetrial.stages.imaging.scans import Archive, Scan
 from slidetrial.study.conditions import level_of, source_of
 from slidetrial.study.protocol import Study
@@ -119,8 +119,12 @@ class TileScores:
             append = {
                 name: entries.enter_context(self.archive.store.appending(p)) for name, p in paths.items()
             }
+            tell = within_slide(len(grid) * len(paths))
             for perturbation, columns in self.scorer.over(slide, grid, list(paths), seed):
+                if perturbation or offset or self.pass_name != MAIN:
+                    columns.pop("cells", None)  # They are large, and only the baseline gets a heat map.
                 append[perturbation](columns)
+                tell(len(columns["xy"]))
 
 
 def _score(
