@@ -243,7 +243,7 @@ def test_any_small_ragged_study_gets_every_finding(seed):
             "date": gappy(pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(30, size=count), "D")),
             "site": gappy(rng.choice(["x", "(other)", "(missing)"], count)).astype("str"),
             "size": gappy(rng.exponential(1e6, count)).astype("str"),
-            "slides": 1,
+            "_slides": 1,
             "_value": gappy(values()),
             "_leaked": rng.random(count) < 0.05,
         }

@@ -22,7 +22,7 @@ def unit_of_slide(slides: pd.DataFrame, task: Task) -> pd.Series:
 
 
 def units(slides: pd.DataFrame, task: Task) -> pd.DataFrame:
-    """A row per unit, sorted by `id`: `patient_id`, `split`, `date` (the first), `slides` and the metadata.
+    """A row per unit, sorted by `id`: `patient_id`, `split`, `date` (the first), `_slides` and metadata.
 
     Where a unit's slides differ in a column its level is `(mixed)`. A unit with any test slide is a test
     unit, so that the audit can leave it out for the leak that it is.
@@ -31,13 +31,13 @@ def units(slides: pd.DataFrame, task: Task) -> pd.DataFrame:
     columns = metadata_columns(slides)
     ids = pd.Index(scans[task.id_column], name="id")
     if task.unit == "slide":
-        return scans[["patient_id", "split", "date", *columns]].set_axis(ids).assign(slides=1).sort_index()
+        return scans[["patient_id", "split", "date", *columns]].set_axis(ids).assign(_slides=1).sort_index()
     groups = scans.set_axis(ids).groupby(level=0)
     table = groups[["patient_id", *columns]].first()
     table[columns] = table[columns].mask(groups[columns].nunique() > 1, MIXED)
     splits = np.array(["train", "tune", "test"])
     latest = pd.Series(pd.Index(splits).get_indexer(scans["split"]), ids).groupby(level=0).max()
-    return table.assign(split=splits[latest], date=groups["date"].min(), slides=groups.size())
+    return table.assign(split=splits[latest], date=groups["date"].min(), _slides=groups.size())
 
 
 def to_points(values: pd.Series | pd.DataFrame, task: Task) -> pd.Series | pd.DataFrame:

@@ -22,7 +22,7 @@ def cohort_table(everyone: Scope) -> pd.DataFrame:
     rows: list[tuple[str, str, str, int, float]] = []
     for part, members in parts.items():
         totals = {"patients": everyone.sample.patients_among(members), f"{task.unit}s": members.sum()}
-        totals["slides"] = cases["slides"][members].sum()
+        totals["slides"] = cases["_slides"][members].sum()
         rows += [("", name, part, int(total), np.nan) for name, total in totals.items()]
     for column in (_label(everyone), *(everyone.column(name, FEWEST_BANDS) for name in everyone.metadata)):
         for part, members in parts.items():
