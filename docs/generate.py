@@ -12,9 +12,9 @@ from slidetrial.study.protocol import Study
 
 HEAD = """# The study file
 
-Every key of `study.yaml`. An unknown key is an error. Values are read as text until their key says otherwise, so
-`classes: [no, yes]` needs no quotes. This page and the [JSON schema](study.schema.json) are made from the code by
-`python docs/generate.py`.
+Every key of `study.yaml`. An unknown key is an error. Values are read as text until their key says
+otherwise, so `classes: [no, yes]` needs no quotes. This page and the [JSON schema](study.schema.json) are
+made from the code by `python docs/generate.py`.
 """
 
 

@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn import metrics
 from statsmodels.stats.proportion import proportion_confint
+
+from slidetrial.errors import InputError
 
 TASK = "task: {type: binary, classes: [0, 1]}\nslides: t.csv\n"
 MODEL = TASK + "models: {m: {predictions: t.csv, threshold: 0.5}}\n"
@@ -192,3 +194,40 @@ def test_a_study_too_small_for_its_criterion_is_told_so(analyse, positives, stat
     )
     assert answers.finding("study_size").status == status
     assert ("needs 36 positive patients" in answers.finding("study_size").summary) == (status == "fail")
+
+
+def test_missing_results_never_rescue_a_criterion(analyse):
+    table = calibrated(800)
+    table["score"] = expit(logit(table["score"]) / 1.8).mask(table.index < 5)
+    claim = "sampling: consecutive\ncriteria: [{metric: calibration_slope, at_least: 0.7, at_most: 1.3}]"
+    assert analyse(MODEL + claim, t=table).finding("criterion").status == "fail"
+    graded = table.assign(label=np.arange(800) % 2 + 2, score=3).mask(
+        (table.index < 150)[:, None] & (table.columns == "score")
+    )
+    protocol = (
+        "task: {type: ordinal, classes: [0, 1, 2, 3]}\nslides: t.csv\nmodels: {m: {predictions: t.csv}}\n"
+    )
+    assert (
+        analyse(protocol + "criteria: [{metric: bias, at_most: 0.15}]", t=graded).finding("criterion").status
+        == "fail"
+    )
+
+
+def test_a_site_without_results_is_not_shown_to_be_well_served(analyse):
+    table = calibrated(4000)
+    table.loc[:11, ["site", "score"]] = "gone", np.nan
+    finding = analyse(MODEL + "subgroups: [site]", t=table).finding("subgroup")
+    assert finding.status == "inconclusive" and "gone" in finding.summary
+
+
+def test_patients_that_the_model_has_seen_do_not_tune_it(analyse):
+    table = calibrated(400).assign(split=["tune", "test"] * 200)
+    model = "models: {m: {predictions: t.csv, threshold: {sensitivity: 0.9}, trained_on: seen.csv}}"
+    answers = analyse(TASK + model, t=table, seen=table.query("split == 'tune'")[["patient_id"]][:120])
+    unseen = table.query("split == 'tune'")[120:]
+    assert answers.estimate("sensitivity", test_set="tune").n == unseen["label"].sum()
+
+
+def test_percentages_against_a_threshold_of_a_half_are_refused(analyse):
+    with pytest.raises(InputError, match="Put both on one scale"):
+        analyse(MODEL, t=calibrated(50).eval("score = 100 * score"))

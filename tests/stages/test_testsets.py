@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from slidetrial.errors import InputError
 from slidetrial.stages.levels import levels_of
 from slidetrial.stages.testsets.enriched import enrich
 from slidetrial.study.task import Task
@@ -120,3 +121,16 @@ def test_many_numbers_become_bands_even_when_most_are_zero():
     ]
     skewed = pd.Series(["0"] * 80 + [str(n) for n in range(1, 21)] + [None])
     assert levels_of(skewed).value_counts(sort=False).to_dict() == {"0": 80, "1 to 20": 20, "(missing)": 1}
+
+
+def test_a_mix_that_would_leave_the_prevalence_to_chance_is_refused(analyse):
+    table = cohort(("nodular", 1, 30, 0.9), ("other", 1, 30, 0.9), ("nevus", 0, 40, 0.1))
+    sets = "test_sets: {c: {by: site, prevalence: {nodular: 0.02%s}}}"
+    with pytest.raises(InputError, match="the unlisted rest holds both classes"):
+        analyse(MODEL + sets % "", t=table)
+    assert (
+        "97.0% 0 and 3.0% 1" in analyse(MODEL + sets % ", other: 0.01", t=table).finding("test_set").summary
+    )
+    by_patient = MODEL.replace("]}", "], unit: patient}", 1) + sets % ", other: 0.01"
+    with pytest.raises(InputError, match="differ in site"):
+        analyse(by_patient, t=table.assign(patient_id=table.index % 50))

@@ -152,7 +152,13 @@ def test_a_comma_that_may_mark_thousands_is_not_guessed(read, refusal):
 
 @pytest.mark.parametrize(
     ("classes", "typed", "level"),
-    [("[no, yes]", "TRUE", 1), ("[yes, no]", "1", 0), ("[1, 2]", "1", 0), ("[none, some]", "None", 0)],
+    [
+        ("[no, yes]", "TRUE", 1),
+        ("[yes, no]", "1", 0),
+        ("[1, 2]", "1", 0),
+        ("[0, 1]", "-0.0", 0),
+        ("[none, some]", "None", 0),
+    ],
 )
 def test_a_class_keeps_its_own_meaning(read, classes, typed, level):
     protocol = f"task: {{type: binary, classes: {classes}}}\nslides: slides.csv"

@@ -68,10 +68,10 @@ def test_clean_splits_pass_but_an_imported_model_needs_its_list(audit):
     assert set(audit(IMPORTED, cohort())[0].status) == {"not_assessed"}
 
 
-def test_a_training_list_leaves_out_test_patients_by_either_id(audit):
+def test_a_training_list_leaves_out_test_and_tune_patients_by_either_id(audit):
     seen = "patient_id,slide_id\np020,\nX,s25\nP010,\n"
     findings, leaks = audit(LISTED, cohort(patient_id={26: "P025"}), seen=seen)
-    assert set(leaks) == {"s20", "s25", "s26"}
+    assert set(leaks) == {"s10", "s20", "s25", "s26"}
     assert findings.status["patient_leakage"] == "fail"
 
 

@@ -33,7 +33,12 @@ def by_row(rows: pd.DataFrame, names: dict[str, str], metrics: Sequence[str]) ->
 
 def notes(rows: pd.DataFrame, most: int = 6) -> str:
     """The distinct notes on these estimates, each with the metrics that it is about."""
-    noted = rows[rows["note"] != ""].groupby("note", sort=False)["metric"].unique()
+    notes = rows["note"] + (
+        " (" + rows["column"] + ")" if "column" in rows and rows["column"].nunique() > 1 else ""
+    )
+    noted = (
+        rows[rows["note"] != ""].groupby(notes[rows["note"] != ""].to_numpy(), sort=False)["metric"].unique()
+    )
     lines = [
         f"{wording.listing([wording.label(m) for m in metrics], 3)}: {note.rstrip('.')}."
         for note, metrics in noted.head(most).items()

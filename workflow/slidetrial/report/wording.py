@@ -36,7 +36,9 @@ def percent(value: float) -> str:
     if math.isnan(value):
         return "–"
     nearest = min(abs(value), abs(1 - abs(value)))
-    digits = 1 if nearest < 1e-9 or nearest >= 0.0005 else min(4, -math.floor(math.log10(nearest * 100)))
+    if 1e-9 < nearest < 1e-6 and value > 0:
+        return "> 99.9999%" if 0.5 < value < 1 else "< 0.0001%" if value < 0.5 else "100.0%"
+    digits = 1 if nearest <= 1e-9 or nearest >= 0.0005 else min(4, -math.floor(math.log10(nearest * 100)))
     return f"{value:.{digits}%}".replace("-", "−")
 
 

@@ -71,8 +71,8 @@ class Results:
         for name in {*details, *self.details}:
             table = pd.concat(self.details.get(name, [pd.DataFrame()]), ignore_index=True)
             write_table(self.stage, name, table)
-        write_parquet(layout.table(self.stage, f"{self.prefix}estimates"), estimates)
-        write_parquet(layout.table(self.stage, f"{self.prefix}findings"), findings)
+        write_table(self.stage, f"{self.prefix}estimates", estimates)
+        write_table(self.stage, f"{self.prefix}findings", findings)
 
 
 def write_table(stage: str, name: str, table: pd.DataFrame) -> None:

@@ -125,6 +125,12 @@ def _criterion(
     yield from faults
     if faults:
         return
+    if criterion.metric.endswith("_at_recall"):
+        remedy = "Lock a threshold with `{sensitivity: ...}`, and judge `ppv` or `ruled_out`."
+        yield (
+            place,
+            f"{criterion.metric} picks its threshold on the test data, so it only describes. {remedy}",
+        )
     served = [n for n in study.tasks if criterion.test_set in ("all", *study.test_sets_of(n))]
     if not any(applies(criterion, name, study.tasks[name]) for name in served):
         yield place, f"No task here has {criterion.metric}. A binary metric needs a `cut` or a `class`."

@@ -16,4 +16,4 @@ def column_key(name: str) -> str:
 def label_key(text: str) -> str:
     """`Tumor ` and `tumor` are one label, and so are `1` and `1.0`, or `3+4` and `3 + 4`."""
     key = re.sub(r"\s+", "", unicodedata.normalize("NFC", text).casefold())
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", key)
+    return re.sub(r"^(?:-(?=0[.,]))?(-?\d+)[.,]0+$", r"\1", key)

@@ -26,7 +26,7 @@ def assess(
         leaks = {
             EARLIER_SPLIT: by_split,
             TWO_FOLDS: across_folds(own_folds, patient),
-            TRAINED_ON: patient.isin(patient[listed(slides, seen)]) & (slides["split"] == "test"),
+            TRAINED_ON: patient.isin(patient[listed(slides, seen)]) & (slides["split"] != "train"),
         }
         found = [f"{counted(slides, mask)} ({reason})" for reason, mask in leaks.items() if mask.any()]
         for reason, mask in leaks.items():

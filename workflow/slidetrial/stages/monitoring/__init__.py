@@ -13,7 +13,7 @@ DETAILS = ("claims", "recalibration", "reliability", "charts", "alarms", "unchar
 NEEDS = {
     "site_verification": "Give a model `claims`: the developer's figures, or another study's results.",
     "recalibration": "It needs a binary model's probabilities on a labelled `tune` split.",
-    "drift": "Add a `date` column to the slides table, and `monitoring` with a `baseline` period.",
+    "drift": "It needs `monitoring` with a `baseline` period, and a `date` for each slide.",
 }
 
 

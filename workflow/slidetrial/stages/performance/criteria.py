@@ -10,7 +10,7 @@ import pandas as pd
 from slidetrial import layout
 from slidetrial.report import wording
 from slidetrial.stages.cases import Question, has_result, predictions_for, reference_for
-from slidetrial.stages.performance.scenarios import filled, filled_wrongly, settlements
+from slidetrial.stages.performance.scenarios import UNBOUNDED, ends_of, filled, filled_wrongly, settlements
 from slidetrial.stages.performance.study_size import judge_size
 from slidetrial.stages.performance.trial import Trial
 from slidetrial.stages.reads import PANEL, panel_metric
@@ -25,6 +25,7 @@ from slidetrial.study.tables.cells import per_value
 FROM_WORST = ("fail", "inconclusive", "pass")
 # They vary with prevalence too, but describe the test set as it is and promise nothing about a clinic.
 JUDGED_ANYWHERE = ("accuracy", "f1", "mcc")
+LEVELS = ("workload", "ruled_out", "bias", "observed_over_expected")
 LACKS = {
     "call": "The model makes no calls. Give it a `threshold` that can be met.",
     "score": "The model gives no scores, only labels.",
@@ -159,22 +160,26 @@ class Claim:
         status = verdicts.pop() if len(verdicts) == 1 else "inconclusive"
         worst = wording.interval(min(outcomes, key=self._badness), metric)
         causes = [f"{lacking:,} without a result"] * bool(lacking) + [f"{tied:,} tied"] * bool(tied)
-        if lacking and not (trial.task.classes or self.question.cut):
+        if lacking and not self._has_worst_case:
             caveat = f"With {wording.listing(causes)}, the worst case has no bound."
             return "inconclusive" if status == "pass" else status, [caveat]
         return status, [f"With {wording.listing(causes)}, the worst case is {worst}."]
 
+    @property
+    def _has_worst_case(self) -> bool:
+        """One confident error can move a number, or a fit on the logit scale, by any distance."""
+        return bool(self.trial.task.classes or self.question.cut) and self.criterion.metric not in UNBOUNDED
+
     def _fillings(self, truth: np.ndarray, lacking: int) -> Iterator[pd.DataFrame]:
-        """A missing result may be wrong. It also goes to the pathologist, which is worse for the workload."""
+        """The missing results left out, all wrong, and for a metric of the calls' level, all at either end."""
         task, decisions = self.trial.task, self.trial.decisions[self.model]
-        if not lacking or not (task.classes or self.question.cut):
-            yield decisions
+        yield decisions
+        if not lacking or not self._has_worst_case:
             return
         yield filled_wrongly(self.question, truth, decisions)
-        if self.question.is_binary and self.criterion.metric in ("workload", "ruled_out"):
-            own = task.level(self.question.of_class) if self.question.of_class else None
-            highest = len(task.classes) - 1 if task.classes else np.finfo(float).max
-            yield filled(task, decisions, np.full(len(truth), highest if own is None else own, float))
+        if self.criterion.metric in LEVELS:
+            for call in ends_of(self.question, decisions):
+                yield filled(task, decisions, np.full(len(truth), call))
 
     def _badness(self, estimate: Estimate) -> tuple[int, float]:
         low, high = self.criterion.at_least, self.criterion.at_most

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from slidetrial.stages.cases import has_result, predictions_for, questions
-from slidetrial.stages.performance.scenarios import filled_wrongly
+from slidetrial.stages.performance.scenarios import UNBOUNDED, filled_wrongly
 from slidetrial.stages.performance.trial import Trial
 from slidetrial.stages.results import Results
 from slidetrial.stats import compare, evaluate
 
+# A signed metric can look better when errors are added.
+NO_WORST_CASE = (*UNBOUNDED, "bias", "observed_over_expected")
 PER_CLASS = ("sensitivity", "specificity", "ppv", "npv", "f1", "auroc")
 
 
@@ -30,7 +32,7 @@ def assess(trial: Trial, model: str, results: Results) -> None:
                 trial.task, trial.truth, filled_wrongly(trial.task, trial.truth, decisions)
             )
             note = "a unit without a result counts as wrong"
-            names = [n for n in worst.offered if not n.endswith("_at_recall")]
+            names = [n for n in worst.offered if not n.endswith("_at_recall") and n not in NO_WORST_CASE]
             results.add(about.within("scenario", "worst_case"), evaluate(worst, sample, names), note)
         if test_set != "all" and trial.study.test_sets[test_set].enrich:
             _undo_selection(trial, model, test_set, results)

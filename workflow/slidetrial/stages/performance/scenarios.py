@@ -9,6 +9,8 @@ from slidetrial.stages.cases import Question, has_result, is_tied, predictions_f
 from slidetrial.stats import Binary
 from slidetrial.study.task import Task
 
+UNBOUNDED = ("calibration_slope", "calibration_intercept")
+
 
 def settlements(question: Question, cases: pd.DataFrame, decisions: pd.DataFrame) -> Iterator[np.ndarray]:
     """The reference with its ties settled in each of the ways that bound a metric.
@@ -57,22 +59,21 @@ def filled(task: Task, decisions: pd.DataFrame, call: np.ndarray) -> pd.DataFram
     return table
 
 
+def ends_of(question: Question, decisions: pd.DataFrame) -> tuple[float, float]:
+    """The calls that answer a question most surely low, and most surely high."""
+    task = question.task
+    if question.of_class:
+        own = task.level(question.of_class)
+        return (own + 1) % len(task.classes), own
+    if question.cut and not task.classes:
+        start = task.level(task.cuts[question.cut])
+        return min(start, decisions["call"].min()) - 1, max(start, decisions["call"].max()) + 1
+    return 0.0, len(task.classes) - 1.0
+
+
 def filled_wrongly(asked: Task | Question, truth: np.ndarray, decisions: pd.DataFrame) -> pd.DataFrame:
     """Each unit without a result gets the wrong answer: on a graded scale, the farthest."""
     question = asked if isinstance(asked, Question) else Question(asked)
-    task = question.task
-    last = len(task.classes) - 1
-    if question.cut:
-        start = task.level(task.cuts[question.cut])
-        low, high = (
-            (0, last)
-            if task.classes
-            else (min(start, decisions["call"].min()) - 1, max(start, decisions["call"].max()) + 1)
-        )
-        wrong = np.where(truth >= start, low, high)
-    elif question.of_class:
-        own = task.level(question.of_class)
-        wrong = np.where(truth == own, (own + 1) % (last + 1), own)
-    else:
-        wrong = np.where(truth > last / 2, 0, last)
-    return filled(task, decisions, np.where(np.isnan(truth), np.nan, wrong))
+    low, high = ends_of(question, decisions)
+    is_high = question.answers(truth) == 1 if question.is_binary else truth > high / 2
+    return filled(question.task, decisions, np.where(np.isnan(truth), np.nan, np.where(is_high, low, high)))

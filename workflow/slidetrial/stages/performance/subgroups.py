@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from slidetrial.report import wording
-from slidetrial.stages.cases import questions
+from slidetrial.stages.cases import has_result, questions
 from slidetrial.stages.levels import levels_of
 from slidetrial.stages.performance.trial import Trial
 from slidetrial.stages.results import Results
@@ -85,9 +85,11 @@ def assess(trial: Trial, model: str, results: Results) -> None:
     predictions, sample = trial.predictions(model), trial.sample()
     judged = [metric for metric in JUDGED[trial.task.type] if metric in predictions.offered]
     scale = 1.0 if trial.task.classes or not sample.n else float(np.nanstd(trial.truth[sample.rows]))
-    spreads, tests = {}, {}
+    spreads, tests, unserved = {}, {}, {}
     for column in columns:
         groups = levels_of(trial.cases[column][trial.tested]).reindex(trial.cases.index)
+        missing = (~has_result(trial.decisions[model])).groupby(groups).mean()
+        unserved[column] = list(missing.index[missing > trial.study.performance.subgroup_margin])
         by_level = _estimate_levels(trial, model, column, groups, results)
         for metric, test in heterogeneity(predictions, groups, sample, judged).items():
             levels = {level: e[metric] for level, e in by_level.items() if not np.isnan(e[metric].estimate)}
@@ -101,7 +103,11 @@ def assess(trial: Trial, model: str, results: Results) -> None:
         results.add(about.within("across", column), {f"{metric}_heterogeneity": test}, note)
     for column in columns:
         own = [(spread, adjusted[key]) for key, spread in spreads.items() if key[0] == column]
-        results.find("subgroup", about.within("across", column), *_judge(column, own))
+        status, summary = _judge(column, own)
+        if unserved[column] and status != "fail":
+            status = "inconclusive"
+            summary = f"Too many results are missing where {column} is {wording.listing(unserved[column])}."
+        results.find("subgroup", about.within("across", column), status, summary)
 
 
 def _estimate_levels(

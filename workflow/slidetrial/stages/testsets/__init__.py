@@ -5,7 +5,7 @@ import pandas as pd
 from slidetrial import layout
 from slidetrial.report import wording
 from slidetrial.stages.cases import in_split, is_tied, load_cases
-from slidetrial.stages.mixes import mix_of
+from slidetrial.stages.mixes import mix_of, refuse_unclear_mix
 from slidetrial.stages.results import About, Results
 from slidetrial.stages.testsets.enriched import enrich
 from slidetrial.stages.testsets.replicates import draw_replicates
@@ -56,12 +56,23 @@ def _select(study: Study, about: About, spec: TestSet, pool: pd.DataFrame, resul
         )
         faults = [f"The test split has no case of {name}." for name in strata.query("pool == 0")["stratum"]]
         fine = "The test split has cases of every kind in the clinic's mix."
+        if spec.by:
+            refuse_unclear_mix(study, about.test_set, task, pool, stratum, shares)
+        if task.classes and not faults:
+            fine += f" That clinic is {_class_shares(task, pool, stratum, shares)}."
         if not faults:
             replicates = draw_replicates(stratum, shares, spec, study.seed)
             results.detail("replicates", replicates.assign(task=about.task, test_set=about.test_set))
     results.detail("strata", strata.assign(task=about.task, test_set=about.test_set))
     results.find("test_set", about, "fail" if faults else "pass", " ".join(faults) or fine)
     return members
+
+
+def _class_shares(task: Task, pool: pd.DataFrame, stratum: pd.Series, shares: dict[str, float]) -> str:
+    weights = (stratum.map(shares) / stratum.map(stratum.value_counts())).groupby(pool["_value"]).sum()
+    return wording.listing(
+        [f"{wording.percent(w / weights.sum())} {task.name_of(v)}" for v, w in weights.items()]
+    )
 
 
 def _size(members: pd.DataFrame, task: Task) -> pd.DataFrame:

@@ -51,6 +51,7 @@ def read_inputs(study: Study, more: Callable[[pd.DataFrame], list[Problem]] = la
     problems += _against_protocol(study, slides)
     if not problems:
         problems += _lacking(study, slides, labels, ratings[0].dropna(subset="value"))
+        problems += [problem for table in predictions for problem in _scale_problems(study, table)]
         problems += reader_problems(study, ratings[0])
     for name in study.models:
         attempt(read_claims, slides, name)
@@ -86,6 +87,20 @@ def _against_protocol(study: Study, slides: pd.DataFrame) -> Iterator[Problem]:
             yield Problem(
                 file, f"The threshold of '{name}' is chosen on the tune split, which is empty.", remedy
             )
+
+
+def _scale_problems(study: Study, predictions: pd.DataFrame) -> Iterator[Problem]:
+    """A threshold on one scale and scores on another would call every slide the same."""
+    for name, scores in predictions.dropna(subset="score").groupby("model")["score"]:
+        model = study.imported[name]
+        threshold = model.threshold.value if model.threshold else None
+        if threshold is None or model.probabilities is False or scores.min() < 0:
+            continue
+        percentages = 0 < threshold < 1 and 10 < scores.max() <= 100
+        if percentages or scores.max() <= 1 < threshold:
+            message = f"Its scores reach {scores.max():g}, but the threshold of '{name}' is {threshold:g}."
+            remedy = "Put both on one scale. If they are, set `probabilities: false`."
+            yield Problem(model.predictions.file, message, remedy)
 
 
 def _lacking(
