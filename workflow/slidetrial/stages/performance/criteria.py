@@ -171,7 +171,7 @@ class Claim:
         return bool(self.trial.task.classes or self.question.cut) and self.criterion.metric not in UNBOUNDED
 
     def _fillings(self, truth: np.ndarray, lacking: int) -> Iterator[pd.DataFrame]:
-        """The missing results left out, all wrong, and for a metric of the calls' level, all at either end."""
+        """The missing results left out, all wrong, and for some metrics all low and all high."""
         task, decisions = self.trial.task, self.trial.decisions[self.model]
         yield decisions
         if not lacking or not self._has_worst_case:
