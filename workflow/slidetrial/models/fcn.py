@@ -104,7 +104,7 @@ def _augmented(
     tiles, targets = [], []
     for index in chosen:
         top, left = random.integers(examples.tiles.shape[1] - side + 1, size=2)
-        turns, step = random.integers(4), random.choice([1, -1])
+        turns, step = int(random.integers(4)), random.choice([1, -1])
         window = np.s_[top : top + side, left : left + side]
         tiles.append(np.rot90(examples.tiles[index][window], turns)[::step])
         target = examples.targets[index]

@@ -29,7 +29,7 @@ def interpret(raw: Floats, meaning: Meaning) -> Floats:
                 "Pool its tokens or pixels inside the network.",
             )
         return raw.reshape(len(raw), -1).astype(np.float32)
-    values = _chosen_channels(raw, meaning).astype(np.float64)
+    values: Floats = _chosen_channels(raw, meaning).astype(np.float64)
     if meaning.output == "value":
         return values
     if meaning.output == "logits":
