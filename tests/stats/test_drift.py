@@ -69,3 +69,20 @@ def test_the_limit_holds_false_alarms_only_because_it_counts_the_baselines_error
 def test_limits_keep_rising_beyond_the_simulated_tail():
     heights = [limit(0.14, 24, chance) for chance in (1e-2, 1e-3, 5e-4, 4e-4, 1e-5, 1e-6)]
     assert (np.diff(heights) > 0).all()
+
+
+@pytest.mark.parametrize("large", [[0], [1], [3], [2, 3]])
+def test_a_backlog_leaves_later_periods_their_limit_and_earlier_ones_their_points(large):
+    sizes = [1200, *(1400 if month in large else 200 for month in range(6))]
+    period = np.repeat([BASELINE, *range(6)], sizes)
+    values = np.random.default_rng(3).normal(0.5 * (period >= 4))
+    whole = chart(series(values, period), 24, 0.005)
+    assert whole[4].limit == whole[5].limit == limit(1 / 7, 24, 0.0025)
+    assert [point.alarm for point in whole] == [False] * 4 + [True] * 2
+    assert chart(series(values[period < 4], period[period < 4]), 24, 0.005) == whole[:4]
+
+
+def test_the_first_event_after_months_without_any_counts_in_full():
+    period = periods(1200, 200, 4)
+    points = chart(series(np.arange(2000) >= 1980, period), 24, 0.005)
+    assert points[-1].alarm and points[-1].cusum == pytest.approx(points[-1].contrast.z - ALLOWANCE)

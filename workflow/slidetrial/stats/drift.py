@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import ceil, nan, sqrt
+from statistics import median_high
 
 import numpy as np
 
@@ -19,6 +20,8 @@ ALLOWANCE = 1.75
 the baseline's own error, and need a limit several times as high."""
 PATHS = 100_000
 OVERLAP_STEPS = 50
+OUTSIZED = 2
+"""A period of over this many times the present size counts as one of the usual size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,17 +200,35 @@ def chart(
 ) -> list[Point]:
     """A point for each period that can be compared. The sums start again after an alarm."""
     baseline, signs = np.flatnonzero(series.period == BASELINE), np.array(directions)
-    sums, overlap, points = np.zeros(len(signs)), 0.0, []
+    z, overlaps, start, points = list[float](), list[float](), 0, []
     for period in np.unique(series.period[series.period != BASELINE]):
         rows = np.flatnonzero(series.period == period)
         contrast = compare(series.take(np.concatenate([baseline, rows])))
         if contrast.patients < FEW:
             continue
-        # The largest so far, so that a laboratory that grows does not get more false alarms.
-        overlap = max(overlap, contrast.shared / contrast.variance if contrast.variance > 1e-24 else 0)
-        sums = np.maximum(sums + signs * contrast.z - ALLOWANCE, 0)
+        z.append(contrast.z)
+        overlaps.append(contrast.shared / contrast.variance if contrast.variance > 1e-24 else 0)
+        overlap = _usual_overlap(np.array(overlaps))
+        # Scaled so, an outsized period carries no more of the baseline's error than the limit allows for.
+        scales = [sqrt(overlap / own) if own > overlap else 1 for own in overlaps[start:]]
+        walks = np.cumsum(np.outer(signs, np.multiply(z[start:], scales)) - ALLOWANCE, axis=1)
+        sums = walks[:, -1] - walks.min(axis=1, initial=0)
         height = limit(overlap, horizon, false_alarms / len(signs))
         points.append(Point(int(period), len(rows), contrast, float((signs * sums)[sums.argmax()]), height))
         if points[-1].alarm:
-            sums[:] = 0
+            start = len(points)
     return points
+
+
+def _usual_overlap(overlaps: np.ndarray) -> float:
+    """The largest overlap so far, leaving out periods that are outsized beside the present ones.
+
+    A period's size, as a multiple of the baseline's, is the odds of its overlap. The present size is the
+    median of the last three, or the latest if that is less. So the limit follows a laboratory that grows,
+    and a backlog does not raise it for good. A period in which nothing varies tells nothing of its size.
+    """
+    known = overlaps[overlaps > 0]
+    if not len(known):
+        return 0.0
+    present = min(known[-1], median_high(known[-3:]))
+    return float(known[known * (1 - present) <= OUTSIZED * present * (1 - known)].max())
