@@ -128,6 +128,24 @@ def test_a_confidence_in_one_arm_only_is_not_used(read):
     assert read(BINARY, slides=given["slides"], ratings=ratings).estimate("auroc", CHANGE).estimate == 0
 
 
+def test_an_arm_without_usable_scores_changes_only_its_own_comparison(read):
+    given = tables(reliance=0.5, patients=60)
+    unaided = given["ratings"].query("arm == 'unaided'")
+    more = unaided.assign(arm="bare", score=np.nan), unaided.assign(arm="flipped", score=-unaided["score"])
+    answers = read(BINARY, slides=given["slides"], ratings=pd.concat([given["ratings"], *more]))
+    reads = given["ratings"].merge(given["slides"].rename(columns={"label": "truth"}), on="slide_id")
+    areas = reads.groupby(["arm", "rater"]).apply(lambda r: roc_auc_score(r["truth"] == "bcc", r["score"]))
+    assert answers.estimate("auroc", "unaided").estimate == pytest.approx(areas["unaided"].mean())
+    assert answers.estimate("auroc", CHANGE).estimate == pytest.approx(
+        areas["aided"].mean() - areas["unaided"].mean()
+    )
+    assert "ranks the calls" not in answers.finding("reader_non_inferiority", subject=CHANGE).summary
+    for arm in ("bare", "flipped"):
+        assert answers.estimate("auroc", f"{arm} vs unaided").estimate == 0
+        summary = answers.finding("reader_non_inferiority", subject=f"{arm} vs unaided").summary
+        assert "ranks the calls" in summary and f"'{arm}'" in summary
+
+
 def test_a_confidence_in_either_answer_is_not_taken_for_a_suspicion_of_disease(read):
     given = tables(reliance=0.0, patients=60)
     ratings = given["ratings"].assign(score=(given["ratings"]["score"] - 50).abs())

@@ -15,7 +15,7 @@ POOLED = "All readers"
 HOW_TO_READ = (
     "A pooled figure is the mean over readers, and its interval is for other readers on other patients, "
     "so it stays wide with few readers however many cases they read. A reader's own interval is for that "
-    "reader alone. A difference is the first arm minus the second. Readers also change their minds on a "
+    "reader alone. A row named 'A vs B' is A minus B. Readers also change their minds on a "
     "plain second read, so not every change is the model's doing."
 )
 
@@ -141,7 +141,7 @@ def _changes(rows: pd.DataFrame, counts: pd.DataFrame) -> Iterator[Block]:
         }
         yield Heading("Changed answers")
         yield Table(
-            pd.DataFrame(cells), "A reader's answer in the first arm, against their own in the second."
+            pd.DataFrame(cells), "In 'A vs B', each reader's change from their answer in B to theirs in A."
         )
         if "talked_into_error" in set(totals["metric"]):
             yield Text(

@@ -24,12 +24,16 @@ FOLLOWS_CALL = 0.65
 
 @dataclass(frozen=True)
 class Arm:
-    """Each table has a row per unit and a column per reader, with NaN where nothing was given."""
+    """Each table has a row per unit and a column per reader, with NaN where nothing was given.
+
+    `unscored` says why its scores were set aside, so that AUROC ranks the calls.
+    """
 
     name: str
     calls: pd.DataFrame
     scores: pd.DataFrame
     seconds: pd.DataFrame
+    unscored: str = ""
 
     @cached_property
     def read(self) -> pd.DataFrame:
@@ -40,7 +44,11 @@ class Arm:
         return list(self.read.columns[self.read.any()])
 
     def only(self, kept: pd.DataFrame) -> "Arm":
-        return Arm(self.name, *(table.where(kept) for table in (self.calls, self.scores, self.seconds)))
+        calls, scores, seconds = (table.where(kept) for table in (self.calls, self.scores, self.seconds))
+        return replace(self, calls=calls, scores=scores, seconds=seconds)
+
+    def without_scores(self, why: str) -> "Arm":
+        return replace(self, scores=self.scores * np.nan, unscored=why)
 
     def answers(self, question: Question, truth: np.ndarray, ranked: bool = False) -> dict[str, Predictions]:
         """`ranked` asks for what AUROC ranks: the reader's confidence, or else the answer itself."""
@@ -63,6 +71,9 @@ def paired(a: Arm, b: Arm) -> tuple[Arm, Arm]:
     A reader who read mostly the same cases twice is compared on those alone, since the cases read in only
     one arm may be of another kind. One who read different cases in each arm keeps them all.
     """
+    # A score ranks better than a call does, so it would favour whichever arm happens to have them.
+    if why := a.unscored or b.unscored:
+        a, b = a.without_scores(why), b.without_scores(why)
     both = a.read & b.read
     repeated = both.any() & (2 * both.sum() >= np.minimum(a.read.sum(), b.read.sum()))
     kept = both | ~repeated
@@ -76,8 +87,7 @@ class ReaderStudy:
     """One task's arms, the baseline first, on the test units that were read in any of them.
 
     `truth` is NaN without an independent reference, and `dependent` says that these readers helped to make
-    some of it. `advice` is the call of the model that aided them, if it is known. `unscored` says why AUROC
-    ranks their calls.
+    some of it. `advice` is the call of the model that aided them, if it is known.
     """
 
     study: Study
@@ -87,7 +97,6 @@ class ReaderStudy:
     truth: np.ndarray
     dependent: bool
     advice: np.ndarray | None
-    unscored: str
 
     @classmethod
     def load(
@@ -103,14 +112,14 @@ class ReaderStudy:
         read = np.any([arm.read.any(axis=1) for arm in arms], axis=0)
         cases = cases[read]
         arms = [Arm(arm.name, arm.calls[read], arm.scores[read], arm.seconds[read]) for arm in arms]
-        if unscored := _why_unscored(arms) if task.type == "binary" else "":
-            arms = [replace(arm, scores=arm.scores * np.nan) for arm in arms]
+        if task.type == "binary":
+            arms = [arm.without_scores(why) if (why := _why_unscored(arm)) else arm for arm in arms]
         dependent = _dependent(study, cases, ratings, set(arms[0].calls))
         models = [model for model in models_of(name) if study.readers.model in (None, model)]
         advice = load_decisions(name, models[0], cases.index)["call"] if len(models) == 1 else pd.Series()
         truth = cases["_value"].mask(dependent).to_numpy(float)
         known = advice.to_numpy() if advice.count() else None
-        return cls(study, name, cases, arms, truth, bool(dependent.any()), known, unscored)
+        return cls(study, name, cases, arms, truth, bool(dependent.any()), known)
 
     @property
     def task(self) -> Task:
@@ -151,16 +160,15 @@ def _arms(
     return arms
 
 
-def _why_unscored(arms: list[Arm]) -> str:
+def _why_unscored(arm: Arm) -> str:
     """Why AUROC must rank the calls; empty if it can rank the scores."""
-    calls, scores = (np.ravel([getattr(arm, part) for arm in arms]) for part in ("calls", "scores"))
+    calls, scores = np.ravel(arm.calls), np.ravel(arm.scores)
     if np.isnan(calls).all():
         return ""
-    # A score ranks better than a call does, so it would favour whichever arm happens to have them.
-    if any(arm.scores.count().sum() < SCORED * arm.read.sum().sum() for arm in arms):
-        return "reads lack a score"
+    if arm.scores.count().sum() < SCORED * arm.read.sum().sum():
+        return f"reads in '{arm.name}' lack a score"
     follows = evaluate(Binary(calls, scores), metrics=["auroc"])["auroc"].estimate
-    return "the score does not rise with a positive call" * (follows < FOLLOWS_CALL)
+    return f"the score in '{arm.name}' does not rise with a positive call" * (follows < FOLLOWS_CALL)
 
 
 def _dependent(study: Study, cases: pd.DataFrame, ratings: pd.DataFrame, readers: set[str]) -> pd.Series:

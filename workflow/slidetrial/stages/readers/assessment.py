@@ -89,7 +89,7 @@ def _blocks(
     """Each arm's answers, with the metrics that they give and a note on them."""
     metrics = READER_METRICS["binary" if question.is_binary else design.task.type]
     if question.is_binary:
-        note = design.unscored and f"{design.unscored}, so this is the mean of sensitivity and specificity"
+        note = arms[0].unscored and f"{arms[0].unscored}, so this is the mean of sensitivity and specificity"
         yield [arm.answers(question, design.truth, ranked=True) for arm in arms], metrics[:1], note
         metrics = metrics[1:]
     if all(arm.calls.notna().any(axis=None) for arm in arms):

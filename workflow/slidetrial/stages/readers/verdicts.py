@@ -30,15 +30,17 @@ def judge(design: ReaderStudy, results: Results) -> None:
         changes = {metric: results.get(about, metric) for metric in metrics}
         statuses = {verdict(change, at_least=-settings.margin) for change in changes.values()}
         status = "fail" if "fail" in statuses else "pass" if statuses == {"pass"} else "inconclusive"
-        summary = f"{_told(changes)}, with a margin of −{settings.margin:g}.{_caveats(design, changes)}"
+        unscored = arm.unscored or baseline.unscored
+        caveats = _caveats(design, changes, unscored)
+        summary = f"{_told(changes)}, with a margin of −{settings.margin:g}.{caveats}"
         results.find("reader_non_inferiority", about, status, summary)
         if settings.superiority or (settings.superiority is None and arm.name == AIDED):
-            compared[about] = metrics[0], changes[metrics[0]]
-    adjusted = holm(change.p_value for _, change in compared.values())
-    for (about, (metric, change)), p in zip(compared.items(), adjusted, strict=True):
+            compared[about] = metrics[0], changes[metrics[0]], unscored
+    adjusted = holm(change.p_value for _, change, _ in compared.values())
+    for (about, (metric, change, unscored)), p in zip(compared.items(), adjusted, strict=True):
         status = verdict(change, at_least=0) if p < ALPHA else "inconclusive"
         tested = f", {'Holm-adjusted ' * (len(compared) > 1)}p {wording.p_value(p)}" * (not np.isnan(p))
-        summary = f"{_told({metric: change})}{tested}.{_caveats(design, {metric: change})}"
+        summary = f"{_told({metric: change})}{tested}.{_caveats(design, {metric: change}, unscored)}"
         results.find("reader_superiority", about, status, summary)
 
 
@@ -50,10 +52,12 @@ def _told(changes: dict[str, Estimate]) -> str:
     return f"The difference is {wording.listing(parts)}"
 
 
-def _caveats(design: ReaderStudy, changes: dict[str, Estimate]) -> str:
+def _caveats(design: ReaderStudy, changes: dict[str, Estimate], unscored: str) -> str:
     caveats = [
         wording.sentence(change.note.split("; ")[0]) for change in changes.values() if np.isnan(change.lower)
     ][:1]
+    if unscored and "auroc" in changes:
+        caveats.append(f"AUROC ranks the calls in both arms, since {unscored}.")
     if lacking := int(np.isnan(design.truth).sum()):
         caveats.append(
             f"Left out, for want of an independent reference: {wording.count(lacking, design.task.unit)}."
