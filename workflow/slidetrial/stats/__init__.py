@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .estimate import Estimate, holm, verdict
     from .evaluation import compare, evaluate, heterogeneity
     from .icc import classical_icc
+    from .mrmc import reader_differences, reader_means
     from .predictions import Binary, Continuous, Graded, Predictions
     from .proportions import paired_proportions, proportion
     from .raters import Standing, against_raters, rater_profile
@@ -32,6 +33,7 @@ _EXPORTS = {
     "estimate": ("Estimate", "holm", "verdict"),
     "evaluation": ("compare", "evaluate", "heterogeneity"),
     "icc": ("classical_icc",),
+    "mrmc": ("reader_differences", "reader_means"),
     "catalogue": ("METRICS", "Metric", "model_metrics"),
     "predictions": ("Binary", "Continuous", "Graded", "Predictions"),
     "proportions": ("paired_proportions", "proportion"),
