@@ -80,6 +80,18 @@ def test_slides_without_a_result_count_against_a_claim(monitor):
     )
 
 
+def test_a_few_blank_scores_leave_a_true_claim_of_calibration_open(monitor):
+    rng = np.random.default_rng(0)
+    risk = rng.beta(1, 2, 1600)
+    slides = pd.DataFrame({"slide_id": range(1600), "patient_id": range(1600), "diagnosis": "any"})
+    slides["label"] = np.where(rng.random(1600) < risk, "bcc", "benign")
+    vendor = slides[["slide_id"]].assign(score=risk)
+    protocol = STUDY + "    claims: [{metric: calibration_slope, value: 1}]\nsampling: consecutive"
+    assert monitor(protocol, slides=slides, vendor=vendor).finding("site_verification").status == "pass"
+    found = monitor(protocol, slides=slides, vendor=vendor[28:]).finding("site_verification")
+    assert found.status == "inconclusive" and "28 without a result" in found.summary
+
+
 def test_another_studys_results_are_its_claims(analyse, monitor, tmp_path):
     theirs = tables(patients=600, vendor_sensitivity=0.98)
     estimates = analyse(STUDY + "subgroups: [sex]", **theirs).table("performance", "estimates")
@@ -177,19 +189,52 @@ def test_scores_are_charted_before_any_later_label_arrives(monitor):
 def test_a_new_month_moves_no_old_point_and_an_acknowledged_alarm_stops_failing(monitor):
     given = laboratory(9, score_shift_sd=0.5)
     answers = monitor(CHARTED, **until(given, "2025-08-31"))
-    points, findings = (
-        answers.table("monitoring", "charts"),
-        answers.rows("findings", status="fail", check="drift"),
-    )
+    points = answers.table("monitoring", "charts")
     shutil.rmtree("results")
     answers = monitor(CHARTED, **given)
     later = answers.table("monitoring", "charts")
     assert points["alarm"].any()
     pd.testing.assert_frame_equal(later[later["period"] < "2025-09"].reset_index(drop=True), points)
-    assert set(findings["summary"]) <= set(answers.rows("findings", status="fail")["summary"])
+    summary = answers.finding("drift", group="charts=outputs").summary
+    assert summary.startswith("Alarm in 2025-07") and "The latest is in 2025-09" in summary
     answers = monitor(CHARTED + "  acknowledged: 2025-09-30", **given)
     assert not failed(answers)
     assert len(answers.table("monitoring", "alarms")) == later["alarm"].sum()
+
+
+def test_charts_that_stopped_or_never_had_a_baseline_do_not_pass(monitor):
+    given = laboratory()
+    slides, vendor = given["slides"], given["vendor"]
+    stopped = slides.assign(**{c: slides[c].where(slides["date"] < "2025-07") for c in ("label", "sex")})
+    answers = monitor(CHARTED, slides=stopped, vendor=vendor)
+    for about in ({"group": "charts=outcomes"}, {"subject": "sex"}):
+        found = answers.finding("drift", **about)
+        assert (
+            found.status == "inconclusive" and "is 2025-06, and the cases go on to 2025-08" in found.summary
+        )
+    assert answers.finding("drift", group="charts=outputs").status == "pass"
+    answers = monitor(CHARTED, slides=slides, vendor=vendor[slides["date"] >= "2025-05"])
+    assert set(answers.rows("findings", check="drift", subject="m")["status"]) == {"not_assessed"}
+
+
+@pytest.mark.parametrize(("month", "status"), [("2025-10", "inconclusive"), ("2025-08", "pass")])
+def test_an_acknowledged_alarm_passes_only_once_the_chart_is_back_in_control(monitor, month, status):
+    given = laboratory(10)
+    slides = given["slides"]
+    older = slides.assign(age=slides["age"].astype(int) + 12 * slides["date"].str.startswith(month))
+    answers = monitor(CHARTED + "  acknowledged: 2025-10-31", **given | {"slides": older})
+    found = answers.finding("drift", subject="age")
+    assert list(answers.table("monitoring", "alarms")["period"]) == [month]
+    assert found.status == status and ("out of control" in found.summary) == (status != "pass")
+
+
+def test_a_date_in_the_future_and_an_empty_baseline_are_bad_input(monitor):
+    given = laboratory(5)
+    with pytest.raises(InputError, match=r"within the baseline.*nearest is 2025-01-0\d, in row \d+"):
+        monitor(CHARTED.replace("2025", "2024"), **given)
+    given["slides"].loc[3, "date"] = "2205-03-01"
+    with pytest.raises(InputError, match="row 5: The date 2205-03-01 is in the future"):
+        monitor(CHARTED, **given)
 
 
 def test_an_alarm_outlives_added_cases_but_not_a_correction(monitor):

@@ -15,6 +15,7 @@ from slidetrial.stages.cases import has_result
 from slidetrial.stages.levels import BLANK, RARE
 from slidetrial.stages.monitoring.timeline import Timeline
 from slidetrial.stats.drift import BASELINE, Comparison, Series, change_in_auroc, change_in_mean
+from slidetrial.stats.estimate import FEW
 from slidetrial.study.task import Task
 
 MOST_LEVELS = 6
@@ -85,7 +86,10 @@ def _unsteady(timeline: Timeline, chart: Chart) -> bool:
 
 
 def output_charts(timeline: Timeline, task: Task, decisions: pd.DataFrame) -> Iterator[Chart]:
+    """None for a model with too few results in the baseline: the share without one could only fall."""
     blank, call = timeline.blank, decisions["call"].to_numpy(float)
+    if len(np.unique(blank.patient[timeline.in_baseline & has_result(decisions).to_numpy()])) < FEW:
+        return
     known = decisions[timeline.in_baseline].count()
     if known["score"] or (task.graded and known["call"]):
         values = blank.of(decisions["score"].to_numpy(float) if known["score"] else call)

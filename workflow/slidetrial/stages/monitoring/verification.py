@@ -50,7 +50,8 @@ def _judge(claim: Claim, local: criteria.Claim, results: Results) -> None:
         f"{k.replace('_', ' ')} {wording.number(v, metric)}" for k, v in limits.items() if v is not None
     )
     claimed = wording.number(claim.value, metric)
-    summary = f"{wording.label(metric)} is claimed to be {claimed}, and should be {needed}; here {why}"
+    where = f"on '{claim.test_set}'" if len(trial.inclusion) > 1 else "here"
+    summary = f"{wording.label(metric)} is claimed to be {claimed}, and should be {needed}; {where} {why}"
     results.add(about, {metric: estimate})
     results.find("case_mix" if metric in CASE_MIX else "site_verification", about, status, summary)
     row = {"metric": metric, "claimed": claim.value, **limits, **asdict(estimate), "status": status}

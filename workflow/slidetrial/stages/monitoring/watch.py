@@ -1,5 +1,6 @@
 """A group of charts that share a finding: one column, or one model's outputs or outcomes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from slidetrial.report import wording
 from slidetrial.report.outputs import pick
-from slidetrial.stages.monitoring.charts import FALL, RISE, Chart
+from slidetrial.stages.monitoring.charts import FALL, RISE, UNSTEADY_Z, Chart
 from slidetrial.stages.monitoring.timeline import Timeline
 from slidetrial.stages.results import About, Results
 from slidetrial.stats.drift import BASELINE, Point, Series, chart
@@ -27,6 +28,10 @@ MEANING = {
     "outcomes": "",
 }
 WAITING = "Nothing can be compared yet: it needs 20 patients in the baseline, and later cases"
+BOTH_WITH = {
+    "outputs": ", both with results",
+    "outcomes": ", both with results and with labels across their range",
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Watch:
 
     @cached_property
     def points(self) -> list[tuple[Chart, list[Point]]]:
-        horizon, each = self.timeline.settings.horizon, self.false_alarms / len(self.charts)
+        horizon, each = self.timeline.settings.horizon, self.false_alarms / max(len(self.charts), 1)
         drawn = [(own, chart(own.series, horizon, each, own.directions, own.compare)) for own in self.charts]
         return [(own, points) for own, points in drawn if points]
 
@@ -67,32 +72,58 @@ def chart_rows(watches: list[Watch]) -> pd.DataFrame:
 
 
 def judge(watch: Watch, alarms: pd.DataFrame, results: Results) -> None:
-    """A failure speaks of the first open alarm only, so that it reads the same however many months follow."""
     about, settings = watch.about.within("charts", watch.family), watch.timeline.settings
     own = pick(alarms, task=about.task, subject=about.subject, family=watch.family)
     if len(raised := own[~own["acknowledged"]]):
-        first = raised[raised["period"] == raised["period"].iloc[0]]
-        told = [
-            f"{row.chart} {'rose' if row.cusum > 0 else 'fell'} "
-            f"({wording.number(row.value)} against {wording.number(row.baseline)} in the baseline)"
-            for row in first.itertuples()
-        ]
-        summary = f"Alarm in {first['period'].iloc[0]}: {wording.listing(told)}. {MEANING[watch.family]}"
-        results.find(CHECK, about, "fail", summary.strip())
+        first, latest = raised["period"].iloc[[0, -1]]
+        summary = f"Alarm in {_alarm(raised, first)}."
+        summary += f" The latest is in {_alarm(raised, latest)}." * (latest != first)
+        results.find(CHECK, about, "fail", f"{summary} {MEANING[watch.family]}".strip())
         return
     if not watch.points:
-        labelled = ", both with labels across the range of scores" * (watch.family == "outcomes")
-        results.find(CHECK, about, "not_assessed", f"{WAITING}{labelled}.")
+        results.find(CHECK, about, "not_assessed", f"{WAITING}{BOTH_WITH.get(watch.family, '')}.")
         return
     periods = {point.period for _, points in watch.points for point in points}
     summary = f"No {'open ' * bool(len(own))}alarm in {wording.count(len(periods), settings.period)}"
-    unsure = [c.name for c, _ in watch.points if not c.compare(c.series).within(settings.margin)]
     change = f"a lasting change of {settings.margin:g} standard deviations"
-    summary += (
-        f", but {change} in {wording.listing(unsure)} is not ruled out."
-        if unsure
-        else f", and {change} is ruled out."
-    )
+    doubts = list(_doubts(watch))
+    if unsure := [c.name for c, _ in watch.points if not c.compare(c.series).within(settings.margin)]:
+        doubts.append(f"{change} in {wording.listing(unsure)} is not ruled out")
+    summary += f", but {'; and '.join(doubts)}." if doubts else f", and {change} is ruled out."
     if max(periods) >= settings.horizon:
         summary += f" The limits were set for {settings.horizon}: choose a new baseline."
-    results.find(CHECK, about, "inconclusive" if unsure else "pass", summary)
+    results.find(CHECK, about, "inconclusive" if doubts else "pass", summary)
+
+
+def _alarm(raised: pd.DataFrame, period: str) -> str:
+    told = [
+        f"{row.chart} {'rose' if row.cusum > 0 else 'fell'} "
+        f"({wording.number(row.value)} against {wording.number(row.baseline)} in the baseline)"
+        for row in pick(raised, period=period).itertuples()
+    ]
+    return f"{period}: {wording.listing(told)}"
+
+
+def _doubts(watch: Watch) -> Iterator[str]:
+    """A pass speaks of the present, so every chart must reach the latest period and be in control there."""
+    name, latest = watch.timeline.name, watch.timeline.period.max()
+    if stopped := {own.name: points[-1].period for own, points in watch.points if points[-1].period < latest}:
+        which = f" for {wording.listing(list(stopped))}" * (len(stopped) < len(watch.points))
+        seen = "labels" if watch.family == "outcomes" else "values"
+        yield (
+            f"the last {watch.timeline.settings.period} with enough {seen}{which} is "
+            f"{name(max(stopped.values()))}, and the cases go on to {name(latest)}"
+        )
+    if astray := {own.name: points[-1] for own, points in watch.points if _out_of_control(own, points)}:
+        told = [
+            f"{key} (z {p.contrast.z:.1f} in {name(p.period)})".replace("z -", "z −")
+            for key, p in astray.items()
+        ]
+        yield f"{wording.listing(told)} {'is' if len(told) == 1 else 'are'} out of control"
+
+
+def _out_of_control(own: Chart, points: list[Point]) -> bool:
+    """The latest period is far off by itself, or no period since the last alarm has left the sum at 0."""
+    telling = [point for point in points if point.alarm or not point.cusum]
+    far = max(sign * points[-1].contrast.z for sign in own.directions) > UNSTEADY_Z
+    return far or bool(telling and telling[-1].alarm)

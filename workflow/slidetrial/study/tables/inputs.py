@@ -7,6 +7,7 @@ from typing import TypeVar
 import pandas as pd
 
 from slidetrial.errors import InputError, Problem, choices
+from slidetrial.study.monitoring_dates import date_problems
 from slidetrial.study.protocol import Study
 from slidetrial.study.reader_references import reader_problems
 from slidetrial.study.spelling import label_key
@@ -53,6 +54,7 @@ def read_inputs(study: Study, more: Callable[[pd.DataFrame], list[Problem]] = la
         problems += _lacking(study, slides, labels, ratings[0].dropna(subset="value"))
         problems += [problem for table in predictions for problem in _scale_problems(study, table)]
         problems += reader_problems(study, ratings[0])
+        problems += date_problems(study, slides)
     for name in study.models:
         attempt(read_claims, slides, name)
     problems += more(slides)
