@@ -37,10 +37,9 @@ PROTOCOL = """
 task: {type: binary, classes: [a, b]}
 slides: slides.csv
 models: {m: {network: model.pt2, tile_px: 224, mpp: 0.5, output: logits}}
-repeatability: {reruns: 0}
-reproducibility:
-  {grid_offsets: [], tile_samples: [], batch_sizes: [], threads: [], precisions: [], runtimes: []}
-robustness: {levels: []}
+repeatability: off
+reproducibility: off
+robustness: off
 """
 INSPECT = ("0", "1", "part.parquet")
 SCORE = (str(layout.SHARDS / "orders/m/main.json"), str(layout.SHARDS / "slides/0000.json"), "scores.parquet")

@@ -14,10 +14,9 @@ from slidetrial.study.load import load_study
 from slidetrial.study.networks import Trained
 
 BASELINE_ONLY = """
-repeatability: {reruns: 0}
-reproducibility:
-  {grid_offsets: [], tile_samples: [], batch_sizes: [], threads: [], precisions: [], runtimes: []}
-robustness: {levels: []}
+repeatability: off
+reproducibility: off
+robustness: off
 """
 
 

@@ -12,6 +12,8 @@ from torch import nn
 from slidetrial import layout
 from slidetrial.errors import InputError
 from slidetrial.models.store import read_entry
+from slidetrial.stages.imaging.preparation import functions_changed
+from slidetrial.study.load import load_study
 
 TILE = 32
 MEAN, STD = [0.6, 0.5, 0.7], [0.2, 0.3, 0.25]
@@ -226,3 +228,25 @@ def test_a_few_corrupt_tiles_are_counted(infer):
     slides = "slide_id,patient_id,label,path,mpp\ns,p,1,b.tif,0.5"
     row = infer(f"{{{SETTINGS}, output: logits, network: {save_onnx(network())}}}", slides=slides).loc["s"]
     assert (row["status"], row["tiles"], row["lost_tiles"]) == ("ok", 32 * 32 - 16, 16)
+
+
+def test_a_change_to_code_outside_the_study_gives_new_scores(infer, tmp_path_factory, monkeypatch):
+    library = tmp_path_factory.mktemp("library") / "lab.py"
+    monkeypatch.syspath_prepend(library.parent)
+    scaled = (
+        "\nimport lab\n\nclass Scaled(nn.Module):\n    def forward(self, x):\n        return lab.scale(x)\n"
+    )
+    Path("mine.py").write_text(SOURCE.replace("nn.Tanh()", "Scaled()") + scaled)
+    scores = []
+    for factor in (1, -3):
+        library.write_text(f"def scale(x):\n    return {factor} * x\n")
+        if scores:
+            assert functions_changed(load_study("study.yaml"))
+        scores.append(
+            infer(f"{{{SETTINGS}, output: logits, network: 'mine:build', accelerate: false}}").at[
+                "s", "score"
+            ]
+        )
+        assert not functions_changed(load_study("study.yaml"))
+        del sys.modules["mine"], sys.modules["lab"]
+    assert abs(scores[0] - scores[1]) > 0.01

@@ -11,7 +11,7 @@ import pytest
 from slidetrial.stages import report
 from slidetrial.study.load import load_study
 
-LATER_JOBS = ("screens", "repeatability", "reproducibility", "robustness")
+LATER_JOBS = ("screens", "repeatability", "reproducibility", "robustness", "readers", "monitoring")
 AWKWARD = ["<script>alert(1)</script>", "=1+1", "$(x) $a$", "../x"]
 TABLES = "slides: t.csv\nratings: reads.csv\nsubgroups: [site]\nmodels: {m: {predictions: t.csv}}\n"
 

@@ -55,6 +55,10 @@ def test_every_fault_is_listed_with_its_line_and_the_nearest_name(write_study):
         ("models: {m: {predictions: p.csv, threshold: {sensitivity: 0.9, specificity: 0.9}}}", "exactly one"),
         ("models: {m: {predictions: p.csv, threshold: nan}}", "finite"),
         ("robustness: {levels: {blurr: [1]}}", "Did you mean 'blur'"),
+        ("models: {m: {network: m.onnx, mpp: 20}}", "20x is about 0.5"),
+        ("models: {m: {network: m.onnx, top_k: 3}}", "only with `aggregate: top_k`"),
+        ("models: {m: {network: m.onnx, threshold: 50}}", "between 0 and 1"),
+        ("models: {m: {network: m.onnx, normalize: {mean: [124, 116, 104], std: [58, 57, 57]}}}", "by 255"),
         ("title: a: b", "Not YAML"),
     ],
 )

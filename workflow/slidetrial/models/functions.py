@@ -4,10 +4,12 @@ import contextlib
 import hashlib
 import importlib
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
+from slidetrial import bundle
 from slidetrial.files import digest, file_digest
 from slidetrial.models.weights import Weights, module_home
 
@@ -35,7 +37,7 @@ def call_function(weights: Weights) -> torch.nn.Module:
 
 
 def built_hash(weights: Weights, network: torch.nn.Module) -> str:
-    """A hash of what the function built: its tensors, its plain settings, and the user's code behind it.
+    """A hash of what the function built: its tensors and its plain settings.
 
     A function can read its weights from anywhere, so its result is hashed rather than files.
     """
@@ -50,7 +52,7 @@ def built_hash(weights: Weights, network: torch.nn.Module) -> str:
                 settings.append((name, key, str(value.shape)))
             elif _plain(value):
                 settings.append((name, key, repr(value)))
-    return digest(weights.function, tensors.hexdigest(), settings, _code_hashes(weights))
+    return digest(weights.function, tensors.hexdigest(), settings)
 
 
 def _plain(value: object) -> bool:
@@ -59,17 +61,21 @@ def _plain(value: object) -> bool:
     return isinstance(value, int | float | str)
 
 
-def _code_hashes(weights: Weights) -> list[str]:
-    """The function's module or package, and whatever has been imported from the study's folder."""
-    home = module_home(weights)
-    assert home
-    libraries = [Path(sys.prefix).resolve(), Path(__file__).resolve().parents[1]]
-    folders = [weights.path.resolve(), home.resolve().parent]
-    imported = [vars(module).get("__file__") for module in list(sys.modules.values()) if module]
-    files = {
+def code_hashes(weights: Weights, network: torch.nn.Module) -> dict[str, str]:
+    """The source files that may be behind a network that has just been built and run, with their hashes.
+
+    They are the function's package, those of its layers other than PyTorch, and every imported module that
+    was not installed, wherever it lies.
+    """
+    packages = {type(part).__module__.partition(".")[0] for part in network.modules()} - {"torch"}
+    homes = [module_home(weights), *(module_home(replace(weights, module=name)) for name in packages)]
+    files = {path for home in homes if home for path in (home.rglob("*.py") if home.is_dir() else [home])}
+    ours = [Path(prefix).resolve() for prefix in (sys.prefix, sys.base_prefix, bundle.PACKAGE)]
+    imported = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+    files |= {
         path
         for path in (Path(name).resolve() for name in imported if name and Path(name).is_absolute())
-        if any(map(path.is_relative_to, folders)) and not any(map(path.is_relative_to, libraries))
+        if not any(map(path.is_relative_to, ours))
+        and not {"site-packages", "dist-packages"} & set(path.parts)
     }
-    files |= {path.resolve() for path in (home.rglob("*.py") if home.is_dir() else [home])}
-    return sorted(file_digest(path) for path in files)
+    return {str(path.resolve()): file_digest(path) for path in files if path.is_file()}

@@ -63,7 +63,7 @@ def _pickled_entry(weights: Weights) -> str | None:
     with zipfile.ZipFile(weights.path) as archive:
         for entry in archive.infolist():
             name = entry.filename.lower()
-            if "/aotinductor/" in name or name.startswith("serialized_"):
+            if "/aotinductor/" in name or name.startswith("serialized_") or name.endswith("/data.pkl"):
                 return entry.filename
             if name.endswith("_config.json"):
                 for part, payload in json.loads(archive.read(entry))["config"].items():

@@ -37,6 +37,8 @@ def try_network(scorer: Scorer, tiles: Pixels) -> None:
     extremes[0], extremes[1] = 0, 255
     with explained(card.weights, f"tiles of (tiles, 3, {side}, {side})"):
         values = interpret(scorer.raw(tiles), card.meaning)
+        if np.isnan(values).all():
+            raise WrongOutput("It returns NaN for every tile.", "Check its weights, and `normalize`.")
         refuse_second_softmax(scorer.raw(np.concatenate([tiles, extremes])), card.meaning)
     if card.pooling.network and (head := load_head(card)):
         with explained(card.pooling.network, f"embeddings of (tiles, {values.shape[1]})"):

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from slidetrial.errors import choices
 from slidetrial.study.model_settings import ModelSettings
@@ -14,8 +14,17 @@ FUNCTION = re.compile(r"(?P<module>.+\.py|[^\W\d][\w.]*):(?P<function>[^\W\d]\w*
 FCN_KEYS = ("learn_from", "widths", "colour_jitter", "tiles_per_slide")
 PROBE_KEYS = ("encoder", "revision", "head")
 
+
+def _not_a_magnification(mpp: float) -> float:
+    if mpp in (20, 40):
+        raise ValueError(
+            f"`mpp` is microns per pixel, not the magnification: {mpp:g}x is about {10 / mpp:g}."
+        )
+    return mpp
+
+
 Side = Annotated[int, Field(ge=8, le=2048)]
-Mpp = Annotated[float, Field(ge=0.05, le=64)]
+Mpp = Annotated[float, Field(ge=0.05, le=64), AfterValidator(_not_a_magnification)]
 Positive = Annotated[float, Field(gt=0)]
 
 
@@ -24,6 +33,12 @@ class Normalize(Strict):
 
     mean: tuple[float, float, float] = Field(description="Subtracted from each channel.")
     std: tuple[Positive, Positive, Positive] = Field(description="Each channel is then divided by this.")
+
+    @model_validator(mode="after")
+    def _for_the_unit_range(self) -> Self:
+        if max(self.mean) > 1:
+            raise ValueError("Pixels run from 0 to 1 here. Divide the mean and the deviation by 255.")
+        return self
 
 
 class Tiled(ModelSettings):
@@ -49,6 +64,14 @@ class Tiled(ModelSettings):
         "auto", description="Where tiles are scored. `auto` takes a CUDA GPU if there is one."
     )
     heat_maps: bool = Field(True, description="Write each slide's heat map as an image and as GeoJSON.")
+
+    @model_validator(mode="after")
+    def _pools_as_meant(self) -> Self:
+        if "top_k" in self.model_fields_set and self.aggregate != "top_k":
+            raise ValueError("`top_k` counts only with `aggregate: top_k`. Add that, or remove it.")
+        if self.threshold and not 0 <= (self.threshold.value or 0) <= 1:
+            raise ValueError("A network's scores are probabilities, so its threshold lies between 0 and 1.")
+        return self
 
     @field_validator("aggregate")
     @classmethod

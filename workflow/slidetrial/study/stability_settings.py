@@ -52,6 +52,15 @@ class Stability(Strict):
         "By default four times the fewest that can pass: 292 for a margin of 5%, of which 7 may change.",
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _off(cls, given: object) -> object:
+        """`off` runs no network again. Rescans and a vendor's reruns, which cost nothing, still count."""
+        if given != "off":
+            return given
+        lists = [name for name, field in cls.model_fields.items() if field.default and name != "margin"]
+        return {name: 0 if name == "reruns" else [] for name in lists}
+
     @property
     def sample_size(self) -> int:
         return self.per_class or 4 * fewest_patients(self.margin)

@@ -1,5 +1,6 @@
 """The fast path: Aperio SVS, OME-TIFF and generic TIFF, whose stored tiles are decoded directly."""
 
+import logging
 import os
 import struct
 from collections.abc import Iterator
@@ -30,6 +31,9 @@ from slidetrial.slides.formats.tiff_layout import pyramid, stated_mpp
 
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 MAX_STRIP_WIDTH_PX = 32768
+
+# A damaged file gets a reason of ours, which names it.
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 
 
 class NeedsOpenSlide(Exception):

@@ -14,7 +14,7 @@ from slidetrial.study.protocol import Study
 from slidetrial.study.task import Task
 
 NOT_METADATA = ("patient_id", "split")
-OUR_COLUMNS = ("_value", "_candidates", "_source", "_borderline", "_leaked")
+OUR_COLUMNS = ("_slides", "_value", "_candidates", "_source", "_borderline", "_leaked")
 FEWEST_BANDS, MOST_BANDS, PATIENTS_A_BAND = 4, 10, 100
 
 

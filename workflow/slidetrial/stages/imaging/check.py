@@ -80,4 +80,4 @@ def _model_problems(archive: Archive, slides: pd.DataFrame, sound: list[Scan]) -
                 tiles = trial_tiles(archive, sound, card.tiling, inspected=False)
                 try_network(Scorer(card, load(card.weights, card.execution)), tiles)
             except InputError as error:
-                yield from error.problems
+                yield from (replace(p, file=f"{p.file} (model '{model}')") for p in error.problems)

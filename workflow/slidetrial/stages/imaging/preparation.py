@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from slidetrial import layout
-from slidetrial.files import file_name, write_text
+from slidetrial.files import digest, file_digest, file_name, write_text
 from slidetrial.models.acceleration import accelerate
 from slidetrial.models.card import Card, Tiling, as_network, read_card
 from slidetrial.models.runner import load
@@ -56,33 +56,44 @@ def run(study: Study, name: str, output: str) -> None:
     scans = scans_in(usable_scans().sort_values("fingerprint"))
     tiles = trial_tiles(Archive(study, Store(layout.STORE)), scans, card.tiling)
     try_network(Scorer(card, load(card.weights, card.execution)), tiles)
-    facts = {
-        "weights": identity(card, card.weights),
-        "head": card.pooling.network and identity(card, card.pooling.network),
-        "runtime": accelerate(card, tiles, folder),
+    named = {part: _identity(card, weights) for part, weights in _parts(card).items()}
+    facts = {"head": None} | {
+        part: digest(built, sorted(code.values())) for part, (built, code) in named.items()
     }
-    write_text(folder / FACTS, json.dumps(facts, indent=1))
+    record = facts | {"runtime": accelerate(card, tiles, folder), "made_from": named}
+    write_text(folder / FACTS, json.dumps(record, indent=1))
 
 
 def functions_changed(study: Study) -> bool:
-    """Whether a function now builds another network than it did, from files that nothing watches."""
+    """Whether a function now builds another network than it did, from files that no rule watches."""
     for model, settings in study.models.items():
         record = study.path.parent / layout.PREPARED / file_name(model) / FACTS
         if isinstance(settings, Network) and record.exists():
-            card, facts = card_of(study, model, settings), json.loads(record.read_bytes())
-            for name, weights in (("weights", card.weights), ("head", card.pooling.network)):
-                if weights and weights.format == "function" and identity(card, weights) != facts[name]:
-                    return True
+            card, before = card_of(study, model, settings), json.loads(record.read_bytes())["made_from"]
+            for part, weights in _parts(card).items():
+                if weights.format == "function" and part in before:
+                    built, code = before[part]
+                    edited = any(
+                        not Path(p).is_file() or file_digest(Path(p)) != sha for p, sha in code.items()
+                    )
+                    if edited or _identity(card, weights)[0] != built:
+                        return True
     return False
 
 
-def identity(card: Card, weights: Weights) -> str:
+def _parts(card: Card) -> dict[str, Weights]:
+    return {"weights": card.weights} | ({"head": card.pooling.network} if card.pooling.network else {})
+
+
+def _identity(card: Card, weights: Weights) -> tuple[str, dict[str, str]]:
+    """The hash of a network's content, and for a function those of its source files."""
     if weights.format != "function":
-        return content_hash(weights)
-    from slidetrial.models.functions import built_hash
+        return content_hash(weights), {}
+    from slidetrial.models.functions import built_hash, code_hashes
     from slidetrial.models.torch_formats import read_module
 
-    return built_hash(weights, read_module(weights, "cpu", card.execution.allow_pickle).module)
+    network = read_module(weights, "cpu", card.execution.allow_pickle).module
+    return built_hash(weights, network), code_hashes(weights, network)
 
 
 def trial_tiles(archive: Archive, scans: Sequence[Scan], tiling: Tiling, inspected: bool = True) -> Pixels:
