@@ -78,13 +78,20 @@ def _met_bad_input(folder: Path, since: float) -> bool:
     return any(log.read_text(encoding="utf-8").startswith(INPUT_ERROR_MARK) for log in logs)
 
 
+def _is_criterion(finding: dict[str, str]) -> bool:
+    """A developer's claim counts as one. The finding that a study has no claims names no model."""
+    return finding["check"] == "criterion" or (
+        finding["check"] == "site_verification" and finding["subject"] != ""
+    )
+
+
 def _summarise(folder: Path, strict: bool) -> int:
     if not (folder / layout.FINDINGS).is_file():
         return 0
     with (folder / layout.FINDINGS).open(encoding="utf-8", newline="") as stream:
         findings = list(csv.DictReader(stream))
-    criteria = [row for row in findings if row["check"] == "criterion"]
-    failures = [row for row in findings if row["status"] == "fail" and row["check"] != "criterion"]
+    criteria = [row for row in findings if _is_criterion(row)]
+    failures = [row for row in findings if row["status"] == "fail" and not _is_criterion(row)]
     failures.sort(key=lambda row: row["check"] != "drift")
     print()
     for row in criteria + failures[:SHOWN_FAILURES]:
