@@ -146,6 +146,16 @@ def test_an_arm_without_usable_scores_changes_only_its_own_comparison(read):
         assert "ranks the calls" in summary and f"'{arm}'" in summary
 
 
+def test_a_few_blank_scores_on_hard_cases_do_not_favour_their_arm(read):
+    given = tables(reliance=0.0, patients=60)
+    unaided = given["ratings"].query("arm == 'unaided'")
+    unsure = (unaided["score"] - 50).abs().rank(method="first", pct=True) < 0.08
+    ratings = pd.concat([unaided, unaided.assign(arm="aided", score=unaided["score"].mask(unsure))])
+    answers = read(BINARY, slides=given["slides"], ratings=ratings)
+    assert answers.estimate("auroc", "aided").estimate > answers.estimate("auroc", "unaided").estimate
+    assert answers.estimate("auroc", CHANGE).estimate == 0
+
+
 def test_a_confidence_in_either_answer_is_not_taken_for_a_suspicion_of_disease(read):
     given = tables(reliance=0.0, patients=60)
     ratings = given["ratings"].assign(score=(given["ratings"]["score"] - 50).abs())

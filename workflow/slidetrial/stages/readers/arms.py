@@ -79,6 +79,9 @@ def paired(a: Arm, b: Arm) -> tuple[Arm, Arm]:
     kept = both | ~repeated
     if (crossed := a.read.any() & b.read.any()).sum() > 1:
         kept &= crossed
+    # A score that is missing in one arm, perhaps of a hard case, must not count in the other.
+    lopsided = both & repeated & (a.scores.isna() != b.scores.isna())
+    a, b = (replace(arm, scores=arm.scores.mask(lopsided)) for arm in (a, b))
     return a.only(kept), b.only(kept)
 
 
