@@ -217,11 +217,17 @@ def test_charts_that_stopped_or_never_had_a_baseline_do_not_pass(monitor):
     assert set(answers.rows("findings", check="drift", subject="m")["status"]) == {"not_assessed"}
 
 
-@pytest.mark.parametrize(("month", "status"), [("2025-10", "inconclusive"), ("2025-08", "pass")])
-def test_an_acknowledged_alarm_passes_only_once_the_chart_is_back_in_control(monitor, month, status):
+@pytest.mark.parametrize(
+    ("month", "late_cases", "status"),
+    [("2025-10", 0, "inconclusive"), ("2025-10", 1, "inconclusive"), ("2025-08", 0, "pass")],
+)
+def test_an_acknowledged_alarm_passes_only_once_the_chart_is_back_in_control(
+    monitor, month, late_cases, status
+):
     given = laboratory(10)
     slides = given["slides"]
     older = slides.assign(age=slides["age"].astype(int) + 12 * slides["date"].str.startswith(month))
+    older.loc[slides.index[slides["date"].str.startswith("2025-06")][:late_cases], "date"] = "2025-11-01"
     answers = monitor(CHARTED + "  acknowledged: 2025-10-31", **given | {"slides": older})
     found = answers.finding("drift", subject="age")
     assert list(answers.table("monitoring", "alarms")["period"]) == [month]

@@ -13,6 +13,7 @@ from slidetrial.stages.monitoring.charts import FALL, RISE, UNSTEADY_Z, Chart
 from slidetrial.stages.monitoring.timeline import Timeline
 from slidetrial.stages.results import About, Results
 from slidetrial.stats.drift import BASELINE, Point, Series, chart
+from slidetrial.stats.estimate import FEW
 
 CHECK = "drift"
 TYPES = (
@@ -114,16 +115,25 @@ def _doubts(watch: Watch) -> Iterator[str]:
             f"the last {watch.timeline.settings.period} with enough {seen}{which} is "
             f"{name(max(stopped.values()))}, and the cases go on to {name(latest)}"
         )
-    if astray := {own.name: points[-1] for own, points in watch.points if _out_of_control(own, points)}:
-        told = [
-            f"{key} (z {p.contrast.z:.1f} in {name(p.period)})".replace("z -", "z −")
-            for key, p in astray.items()
-        ]
-        yield f"{wording.listing(told)} {'is' if len(told) == 1 else 'are'} out of control"
+    astray = [
+        f"{own.name} (z {wording.number(point.contrast.z)} in {name(point.period)})"
+        for own, points in watch.points
+        if (point := _out_of_control(own, points))
+    ]
+    if astray:
+        yield f"{wording.listing(astray)} {'is' if len(astray) == 1 else 'are'} out of control"
 
 
-def _out_of_control(own: Chart, points: list[Point]) -> bool:
-    """The latest period is far off by itself, or no period since the last alarm has left the sum at 0."""
-    telling = [point for point in points if point.alarm or not point.cusum]
-    far = max(sign * points[-1].contrast.z for sign in own.directions) > UNSTEADY_Z
-    return far or bool(telling and telling[-1].alarm)
+def _out_of_control(own: Chart, points: list[Point]) -> Point | None:
+    """The last point that raised an alarm or lies far off, unless later cases have brought the sum to 0.
+
+    The first few cases of a new period are not enough for that.
+    """
+    astray, since = None, 0
+    for point in points:
+        since += point.n
+        if point.alarm or max(sign * point.contrast.z for sign in own.directions) > UNSTEADY_Z:
+            astray, since = point, 0
+        elif since >= FEW and not point.cusum:
+            astray = None
+    return astray
