@@ -11,6 +11,7 @@ rule write_report:
         rules.testsets.input,
         rules.infer.input,
         rules.performance.input,
+        rules.localisation.input,
         rules.repeatability.input,
         rules.reproducibility.input,
         rules.robustness.input,

@@ -67,12 +67,16 @@ class Scorer:
                 )
 
 
-def slide_result(tiles: Columns, pooling: Pooling, head: Runner | None) -> Floats:
-    """A slide's class probabilities or value. Raises `SlideDefect` where the tiles give none."""
+def require_numbers(tiles: Columns) -> None:
     if not tiles:
         raise SlideDefect("corrupt slide: none of its tiles can be decoded")
     if not np.isfinite(tiles["output"]).all():
         raise SlideDefect("the network's output is not a number")
+
+
+def slide_result(tiles: Columns, pooling: Pooling, head: Runner | None) -> Floats:
+    """A slide's class probabilities or value. Raises `SlideDefect` where the tiles give none."""
+    require_numbers(tiles)
     # Row by row, as they lie on the slide, whatever order they were decoded in.
     order = np.lexsort(tiles["xy"].T)
     tiles = {name: column[order] for name, column in tiles.items()}

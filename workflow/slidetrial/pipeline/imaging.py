@@ -16,6 +16,7 @@ from slidetrial.slides.members import stamp
 from slidetrial.stages.imaging.environments import outside_digest, python_of
 from slidetrial.stages.jobs import IMAGING
 from slidetrial.study.networks import Network, Trained
+from slidetrial.study.tables.ratings import read_ratings
 
 PART_SLIDES = 1000
 PART_BYTES = 10 * 2**30
@@ -62,6 +63,13 @@ class ImagingPlan:
         if encoder := getattr(self._settings(wildcards.model), "encoder", None):
             paths += sorted(path for path in locate(encoder).glob("*") if path.is_file())
         return digest(list(map(stamp, paths)))
+
+    def every_outline_stamp(self, _wildcards: Wildcards) -> str:
+        """Those of the slides table and of the raters."""
+        study, paths = self.plan.study, set(self.plan.slides["outlines"].dropna())
+        if study.ratings:
+            paths |= set(read_ratings(study, self.plan.slides, [])["outlines"]) - {""}
+        return digest([stamp(study.locate(path)) for path in sorted(paths)])
 
     def _settings(self, name: str) -> Network | Trained:
         settings = self.plan.study.models[self.models[name]]

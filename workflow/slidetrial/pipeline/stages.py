@@ -8,6 +8,7 @@ STAGES = {
     "train": ["train_model"],
     "infer": ["score_shard", "rescore_shard", "scores"],
     "performance": ["evaluate_models"],
+    "localisation": ["localise_lesions"],
     "repeatability": ["rescore_shard", "assess_repeatability"],
     "reproducibility": ["rescore_shard", "score_in_environment", "assess_reproducibility"],
     "robustness": ["assess_robustness"],

@@ -17,6 +17,7 @@ from slidetrial.report.outputs import Outputs, pick
 from slidetrial.report.sections import (
     agreement,
     audit,
+    localisation,
     methods,
     monitoring,
     performance,
@@ -30,6 +31,7 @@ from slidetrial.report.summary import CHECKS, STATUS_WORDS, summarise
 SECTIONS = (
     performance,
     readers,
+    localisation,
     *stability.SECTIONS,
     monitoring,
     testsets,

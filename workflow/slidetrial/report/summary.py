@@ -39,6 +39,8 @@ CHECKS = {
     "case_mix": "Case mix as claimed",
     "recalibration": "Recalibration helps",
     "drift": "No drift",
+    "localisation": "Localisation",
+    "outlines_vs_raters": "Outlines like the raters'",
     "repeatability": "Repeatability",
     "reproducibility": "Reproducibility",
     "robustness": "Robustness",

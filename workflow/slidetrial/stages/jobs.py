@@ -74,6 +74,11 @@ JOBS = {
     "testsets": Job("testsets", ("seed", "test_sets")),
     "scores": Job("scores", (*SAMPLING, "models", "test_sets")),
     "performance": Job("performance", (*EVALUATION, "criteria", "agreement")),
+    "localisation": Job(
+        "localisation",
+        (*SAMPLING, "models", "ratings", "outlines", "agreement", "criteria", "localisation"),
+        (*IMAGING, "stats", "study", "stages"),
+    ),
     "repeatability": Job("stability", (*SAMPLING, "models", "repeatability"), function="repeatability"),
     "reproducibility": Job("stability", (*SAMPLING, "models", "reproducibility"), function="reproducibility"),
     "robustness": Job("stability", (*SAMPLING, "models", "robustness"), function="robustness"),

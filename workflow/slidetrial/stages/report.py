@@ -9,6 +9,8 @@ from slidetrial.files import write_csv
 from slidetrial.report.outputs import Outputs
 from slidetrial.report.page import write_report
 from slidetrial.stages.provenance import write_provenance
+from slidetrial.stages.results import FINDING_COLUMNS
+from slidetrial.stages.without_images import unassessed
 from slidetrial.study.protocol import Study
 
 
@@ -22,6 +24,10 @@ def run(study: Study, *inputs: str) -> None:
         [pd.read_parquet(p).assign(stage=p.parent.name) for p in paths if p.stem.endswith("findings")],
         ignore_index=True,
     )
+    for stage in unassessed(study):
+        if all(path.parent.name != stage.stage for path in paths):
+            told = pd.DataFrame(stage.findings, columns=FINDING_COLUMNS, dtype="str")
+            findings = pd.concat([findings, told.assign(stage=stage.stage)], ignore_index=True)
     outputs = Outputs(study, estimates, findings)
     write_csv(layout.ESTIMATES, estimates)
     write_csv(layout.FINDINGS, findings.drop(columns="stage"))

@@ -50,6 +50,9 @@ class Results:
             row = {"stage": self.stage, **asdict(about), "metric": metric, **asdict(estimate)}
             self.estimates.append(row | {"note": "; ".join(filter(None, (estimate.note, note)))})
 
+    def has(self, about: About, metric: str) -> bool:
+        return (about, metric) in self._added
+
     def get(self, about: About, metric: str) -> Estimate:
         """An estimate that was added before."""
         return self._added[about, metric]

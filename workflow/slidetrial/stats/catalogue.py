@@ -26,7 +26,7 @@ class Metric:
     """`better` is "target" where the best value is `target`, and None where no value is better than another.
 
     `needs` is what must be given: a model's "call" (a class or a number), its "score", its "probabilities",
-    raters' "reads", or "repeats" of one model.
+    raters' "reads", "repeats" of one model, or "outlines" of lesions.
     `prevalence_dependent` metrics mean little on an enriched test set.
     """
 
@@ -37,7 +37,7 @@ class Metric:
     bounds: tuple[float, float] = (0.0, 1.0)
     prevalence_dependent: bool = False
     percent: bool = False
-    needs: Literal["call", "score", "probabilities", "reads", "repeats"] = "call"
+    needs: Literal["call", "score", "probabilities", "reads", "repeats", "outlines"] = "call"
     target: float | None = None
 
 
@@ -51,6 +51,10 @@ def _panel(label: str, definition: str, kinds: tuple[Kind, ...], bounds: tuple[f
 
 def _change(label: str, definition: str) -> Metric:
     return Metric(label, definition, (), None, percent=True, needs="reads")
+
+
+def _located(label: str, definition: str, percent: bool = False) -> Metric:
+    return Metric(label, definition, CLASSES, percent=percent, needs="outlines")
 
 
 def _calibration(label: str, definition: str, target: float, bounds: tuple[float, float]) -> Metric:
@@ -273,6 +277,11 @@ METRICS: dict[str, Metric] = {
         (),
         "lower",
     ),
+    "froc": _located("FROC score", "Mean share of lesions found, over fixed rates of false marks.", True),
+    "dice": _located("Dice", "Twice the area that two outlines share over the sum of both, pooled."),
+    "slide_dice": _located("Dice by slide", "Mean Dice of the slides that have a lesion."),
+    "lesion_sensitivity": Metric("Lesions found", "Share of lesions with a mark.", (), percent=True),
+    "dice_gap": Metric("Dice gap", "A model's Dice with raters minus their own.", (), bounds=SIGNED),
     "auroc_within": Metric("AUROC within levels", "AUROC among cases that share a column's level.", ()),
     "auroc_gap": Metric("AUROC lost", "AUROC minus the AUROC within a column's levels.", (), "lower", SIGNED),
     "score_distance": Metric(

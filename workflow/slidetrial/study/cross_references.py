@@ -13,6 +13,7 @@ from slidetrial.study.yaml_text import Place
 
 Faults = Iterator[tuple[Place, str]]
 MODEL_METRICS = [n for n, m in METRICS.items() if m.needs in ("call", "score", "probabilities")]
+OUTLINE_METRICS = [name for name, metric in METRICS.items() if metric.needs == "outlines"]
 RESERVED_TEST_SETS = ("all", "tune", "out_of_fold")
 
 
@@ -21,7 +22,11 @@ def broken_references(study: Study) -> Faults:
     yield from _models(study)
     yield from _test_sets(study)
     for number, criterion in enumerate(study.criteria):
-        yield from _criterion(study, criterion, ("criteria", number))
+        yield from _criterion(study, criterion, ("criteria", number), [*MODEL_METRICS, *OUTLINE_METRICS])
+        narrowed = criterion.test_set != "all" or criterion.subgroup or criterion.cut or criterion.class_
+        if criterion.metric in OUTLINE_METRICS and narrowed:
+            remedy = "Remove `test_set`, `subgroup`, `cut` and `class`."
+            yield ("criteria", number), f"{criterion.metric} is judged on the whole test split. {remedy}"
     yield from _claims(study)
 
 

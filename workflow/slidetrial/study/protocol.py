@@ -9,11 +9,13 @@ from pydantic import Discriminator, Field, PrivateAttr, Tag, model_validator
 
 from slidetrial.study.analysis_settings import Agreement, Criterion, Performance
 from slidetrial.study.audit_settings import Audit
+from slidetrial.study.lesion_settings import Localisation
 from slidetrial.study.model_settings import Predictions
 from slidetrial.study.monitoring_settings import ClaimedResults, Monitoring
 from slidetrial.study.networks import Network, Trained
 from slidetrial.study.reader_settings import Readers
 from slidetrial.study.source import Source
+from slidetrial.study.spelling import label_key
 from slidetrial.study.stability_settings import Repeatability, Reproducibility, Robustness
 from slidetrial.study.strict import Names, Strict, Word
 from slidetrial.study.task import Task
@@ -64,6 +66,7 @@ class Study(Strict):
     audit: Audit = Field(Audit(), description="Leaks and confounders.")
     agreement: Agreement = Field(Agreement(), description="Rater agreement and the consensus.")
     performance: Performance = Field(Performance(), description="Metrics, calibration and subgroups.")
+    localisation: Localisation = Field(Localisation(), description="FROC and Dice.")
     repeatability: Repeatability = Field(Repeatability(), description="Reruns and rescans.")
     reproducibility: Reproducibility = Field(Reproducibility(), description="Scanners and the tile grid.")
     robustness: Robustness = Field(Robustness(), description="Synthetic changes.")
@@ -110,6 +113,16 @@ class Study(Strict):
     def task_of(self, model: str) -> str:
         """The name of the one task that a network answers."""
         return self.models[model].task or next(iter(self.tasks))
+
+    @property
+    def outlined_tasks(self) -> list[str]:
+        """The tasks that outlines speak of: the only one, or those whose classes `outlines` names."""
+        named = set(map(label_key, self.outlines)) - {"ignore"}
+        return [
+            name
+            for name, task in self.tasks.items()
+            if task.classes and (len(self.tasks) == 1 or (named and named <= set(map(label_key, task.classes))))
+        ]
 
     def test_sets_of(self, task: str) -> dict[str, TestSet]:
         return {name: spec for name, spec in self.test_sets.items() if spec.task in (None, task)}

@@ -11,7 +11,7 @@ from slidetrial.report.figures.style import GREY, colour, legend_below, panels, 
 from slidetrial.report.outputs import pick
 
 
-def _banded(axes: Axes, curves: pd.DataFrame, models: list[str], step: Literal["pre"] | None = None) -> None:
+def banded(axes: Axes, curves: pd.DataFrame, models: list[str], step: Literal["pre"] | None = None) -> None:
     for n, model in enumerate(models):
         if len(own := pick(curves, subject=model)):
             own = pd.concat([own[:1].assign(x=0.0), own]) if step else own
@@ -42,11 +42,11 @@ def discrimination(curves: pd.DataFrame, rows: pd.DataFrame, models: list[str], 
     test_sets = ["all", *filter(None, [clinic])]
     figure, axes = panels(1 + len(test_sets), height_in=2.9 if clinic else 3.4)
     axes[0].plot([0, 1], [0, 1], color=GREY, ls=":", lw=0.8)
-    _banded(axes[0], pick(curves, curve="roc", test_set="all"), models)
+    banded(axes[0], pick(curves, curve="roc", test_set="all"), models)
     _locked(axes[0], pick(rows, test_set="all"), models, "specificity", "sensitivity", flip_x=True)
     _square(axes[0], "1 − specificity", "Sensitivity", "ROC")
     for panel, name in zip(axes[1:], test_sets, strict=True):
-        _banded(panel, pick(curves, curve="precision_recall", test_set=name), models, step="pre")
+        banded(panel, pick(curves, curve="precision_recall", test_set=name), models, step="pre")
         _locked(panel, pick(rows, test_set=name), models, "sensitivity", "ppv")
         _square(panel, "Sensitivity (recall)", "PPV (precision)", f"Precision-recall, {short(name, 14)}")
     legend_below(figure, models)
@@ -67,7 +67,7 @@ def calibration(curves: pd.DataFrame, models: list[str]) -> Figure:
     figure, (left, right) = panels(2, height_in=3.3)
     reliability_panel(left, pick(curves, curve="reliability"), models, "Reliability")
     decisions = pick(curves, curve="decision")
-    _banded(right, decisions, models)
+    banded(right, decisions, models)
     first = pick(decisions, subject=decisions["subject"].iloc[0])
     right.plot(first["x"], first["treat_all"], color=GREY, ls="--", lw=0.9, label="Treat all")
     right.axhline(0, color=GREY, ls=":", lw=0.9, label="Treat none")

@@ -35,16 +35,23 @@ def share_off_tissue(shapes: Mapping[Any, Geometry], tissue: Tissue, slide: Slid
         return 0.0
     height, width = tissue.mask.shape
     scale = width / slide.width_px, height / slide.height_px
-    on_tissue = 0.0
-    for part in shapely.get_parts(shapely.transform(area, lambda points: points * scale)):
+    in_pixels = shapely.transform(area, lambda points: points * scale)
+    return max(0.0, float(1 - area_on(tissue.mask, in_pixels) / in_pixels.area))
+
+
+def area_on(mask: Mask, area: Geometry) -> float:
+    """How much of an area, drawn in the mask's pixels, lies on the mask. Each part is sampled on a grid."""
+    height, width = mask.shape
+    covered = 0.0
+    for part in () if area.is_empty else shapely.get_parts(area):
         left, top, right, bottom = part.bounds
-        side = int(np.clip(max(right - left, bottom - top), 16, SAMPLES_A_SIDE))
+        side = int(np.clip(2 * max(right - left, bottom - top), 128, SAMPLES_A_SIDE))
         rows, columns = np.nonzero(_inside(part, part.bounds, side))
         xs, ys = left + (columns + 0.5) * (right - left) / side, top + (rows + 0.5) * (bottom - top) / side
         within = (xs >= 0) & (xs < width) & (ys >= 0) & (ys < height)
-        hits = np.count_nonzero(tissue.mask[ys[within].astype(int), xs[within].astype(int)])
-        on_tissue += part.area * hits / max(1, len(xs))
-    return max(0.0, float(1 - on_tissue / (area.area * scale[0] * scale[1])))
+        hits = np.count_nonzero(mask[ys[within].astype(int), xs[within].astype(int)])
+        covered += part.area * hits / max(1, len(xs))
+    return covered
 
 
 def _inside(area: Geometry, box: tuple[float, float, float, float], side_px: int) -> Mask:

@@ -53,6 +53,8 @@ def _check_image(archive: Archive, scan: Scan, outlines: str | None) -> None:
                 own_tissue(study.locate(scan.mask), slide)
             if outlines:
                 named = read_outlines(study.locate(outlines), slide)
+                for name in study.outlined_tasks:
+                    by_class(named, study.tasks[name].classes, study.outlines, outlines)
                 for model, settings in study.models.items():
                     task = study.tasks[study.task_of(model)]
                     if isinstance(settings, Trained) and task.classes and settings.learn_from != "labels":

@@ -7,11 +7,14 @@ import numpy as np
 from slidetrial import layout
 from slidetrial.files import file_name
 from slidetrial.models.card import Card
-from slidetrial.models.outputs import suspicion
-from slidetrial.models.store import read_parts
+from slidetrial.models.outputs import Columns, suspicion
+from slidetrial.models.scoring import require_numbers
+from slidetrial.models.stitching import Frame, HeatMap, stitch
+from slidetrial.models.store import read_entry, read_parts
 from slidetrial.models.tiling import grid_for
 from slidetrial.slides.heat_maps import heat_picture, qupath_origin, write_geojson
 from slidetrial.slides.pictures import save_picture
+from slidetrial.slides.slide import Slide
 from slidetrial.stages.imaging.scans import Archive, Scan
 
 FINE_TILES = 10_000
@@ -20,6 +23,14 @@ FINE_TILES = 10_000
 
 def heat_map_path(model: str, slide_id: str) -> Path:
     return layout.HEAT_MAPS / file_name(model) / f"{file_name(slide_id)}.jpg"
+
+
+def stitched(entry: Path, slide: Slide, card: Card, tiles: Columns | None = None) -> HeatMap:
+    """The map of an entry's tiles, or of some of them. Raises `SlideDefect` where they give none."""
+    tiles = read_entry(entry) if tiles is None else tiles
+    require_numbers(tiles)
+    size_px = grid_for(slide, None, card.tiling).size_px
+    return stitch(tiles["xy"], read_parts(entry), Frame((slide.width_px, slide.height_px), slide.mpp, size_px))
 
 
 def write_heat_map(archive: Archive, scan: Scan, model: str, card: Card, entry: Path) -> None:

@@ -35,6 +35,8 @@ LACKS = {
 
 def judge_all(study: Study, trials: list[Trial], results: Results) -> None:
     for criterion in study.criteria:
+        if METRICS[criterion.metric].needs == "outlines":
+            continue
         claims = [
             Claim(trial, model, criterion)
             for trial in trials

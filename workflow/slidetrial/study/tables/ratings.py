@@ -13,7 +13,7 @@ from slidetrial.study.tables.shape import read_long
 from slidetrial.study.task import Task
 
 ADJUDICATION = "adjudication"
-TYPES = dict.fromkeys(("task", "level", "id", "rater", "arm", "arm_as_typed"), "str") | {
+TYPES = dict.fromkeys(("task", "level", "id", "rater", "arm", "arm_as_typed", "outlines"), "str") | {
     "read": "int64",
     "date": "datetime64[s]",
     "value": "float64",
@@ -27,7 +27,7 @@ def read_ratings(study: Study, slides: pd.DataFrame, problems: list[Problem]) ->
     """The reads that have a label or a confidence. `read` counts each rater's reads of a slide from 1."""
     if study.ratings is None:
         return pd.DataFrame(columns=list(TYPES)).astype(TYPES)
-    known = [*ID_COLUMNS, "rater", "read", "date", "arm", "seconds", *answer_columns(study)]
+    known = [*ID_COLUMNS, "rater", "read", "date", "arm", "seconds", "outlines", *answer_columns(study)]
     cells = Cells(study.ratings, read_long(study, study.ratings, known), problems)
     if "rater" not in cells.table:
         remedy = "Add it, map yours with `columns`, or, with one column a rater, list them under `raters`."
@@ -69,6 +69,7 @@ def _reads(study: Study, task: str, cells: Cells, slides: pd.DataFrame) -> pd.Da
         rater=cells["rater"],
         arm=per_value(cells["arm"], lambda text: text.casefold() or "unaided"),
         arm_as_typed=cells["arm"],
+        outlines=cells["outlines"],
         seconds=seconds,
         read=cells.numbers(cells["read"]),
         date=cells.dates("date"),

@@ -1,0 +1,28 @@
+"""Settings of the analyses that ask where on a slide a model looks."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from slidetrial.study.strict import Share, Strict
+
+Positive = Annotated[float, Field(gt=0)]
+
+
+class Localisation(Strict):
+    """FROC and Dice. The defaults are the rule of the CAMELYON16 challenge."""
+
+    margin_um: float = Field(37.5, ge=0, description="Outlines grow by this on each side, and then merge.")
+    smallest_um: float = Field(275, ge=0, description="A grown lesion less wide than this counts neither way.")
+    false_marks: list[Positive] = Field(
+        [0.25, 0.5, 1, 2, 4, 8],
+        min_length=1,
+        description="`froc` is the mean sensitivity at these numbers of false marks a slide.",
+    )
+    mark_level: Share = Field(0.25, description="Each connected region with this much heat gives one mark.")
+    outline_level: Share = Field(0.5, description="The model's outline holds what has this much heat.")
+    size_edges_um: list[Positive] = Field([500, 2000], description="Where the bands of lesion size meet.")
+    sizes_at: Positive = Field(1, description="The false marks a slide at which sizes are compared.")
+    rater_margin: Share = Field(
+        0.1, description="How far the model's Dice with the raters may fall short of theirs with each other."
+    )
