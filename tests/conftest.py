@@ -70,6 +70,11 @@ class Answers:
 
 
 @pytest.fixture
+def answers():
+    return Answers()
+
+
+@pytest.fixture
 def analyse(write_study, tmp_path, monkeypatch):
     """Write a study of tables, and run its jobs in this process up to `performance`, then those in `more`."""
 

@@ -13,7 +13,9 @@ class Localisation(Strict):
     """FROC and Dice. The defaults are the rule of the CAMELYON16 challenge."""
 
     margin_um: float = Field(37.5, ge=0, description="Outlines grow by this on each side, and then merge.")
-    smallest_um: float = Field(275, ge=0, description="A grown lesion less wide than this counts neither way.")
+    smallest_um: float = Field(
+        275, ge=0, description="A grown lesion less wide than this counts neither way."
+    )
     false_marks: list[Positive] = Field(
         [0.25, 0.5, 1, 2, 4, 8],
         min_length=1,

@@ -121,7 +121,8 @@ class Study(Strict):
         return [
             name
             for name, task in self.tasks.items()
-            if task.classes and (len(self.tasks) == 1 or (named and named <= set(map(label_key, task.classes))))
+            if task.classes
+            and (len(self.tasks) == 1 or (named and named <= set(map(label_key, task.classes))))
         ]
 
     def test_sets_of(self, task: str) -> dict[str, TestSet]:

@@ -3,16 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
+import cv2
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from scipy.ndimage import map_coordinates
 from shapely import Geometry
 
 from slidetrial.slides.outlines.shapes import merged
 from slidetrial.slides.slide import Slide
 from slidetrial.slides.tissue import Mask, Tissue
 
-SAMPLES_A_SIDE = 512
+STEP_PX = 0.25
 
 
 def rasterise(
@@ -40,18 +42,18 @@ def share_off_tissue(shapes: Mapping[Any, Geometry], tissue: Tissue, slide: Slid
 
 
 def area_on(mask: Mask, area: Geometry) -> float:
-    """How much of an area, drawn in the mask's pixels, lies on the mask. Each part is sampled on a grid."""
-    height, width = mask.shape
-    covered = 0.0
-    for part in () if area.is_empty else shapely.get_parts(area):
-        left, top, right, bottom = part.bounds
-        side = int(np.clip(2 * max(right - left, bottom - top), 128, SAMPLES_A_SIDE))
-        rows, columns = np.nonzero(_inside(part, part.bounds, side))
-        xs, ys = left + (columns + 0.5) * (right - left) / side, top + (rows + 0.5) * (bottom - top) / side
-        within = (xs >= 0) & (xs < width) & (ys >= 0) & (ys < height)
-        hits = np.count_nonzero(mask[ys[within].astype(int), xs[within].astype(int)])
-        covered += part.area * hits / max(1, len(xs))
-    return covered
+    """How much of an area, drawn in the mask's pixels, lies on the mask.
+
+    By Green's theorem, that is the masked area to the left of the boundary, summed along it with its sign.
+    """
+    within = shapely.orient_polygons(shapely.clip_by_rect(area, 0, 0, *mask.shape[::-1]))
+    rings = shapely.get_rings(shapely.get_parts(shapely.segmentize(within, STEP_PX)))
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    joined = ring[1:] == ring[:-1]
+    (x0, y0), (x1, y1) = points[:-1][joined].T, points[1:][joined].T
+    table = cv2.integral(mask.view(np.uint8))
+    below, above = (map_coordinates(table, [y, (x0 + x1) / 2], float, 1, "nearest") for y in (y1, y0))
+    return max(0.0, float((below - above).sum()))
 
 
 def _inside(area: Geometry, box: tuple[float, float, float, float], side_px: int) -> Mask:

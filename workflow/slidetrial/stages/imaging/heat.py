@@ -30,7 +30,9 @@ def stitched(entry: Path, slide: Slide, card: Card, tiles: Columns | None = None
     tiles = read_entry(entry) if tiles is None else tiles
     require_numbers(tiles)
     size_px = grid_for(slide, None, card.tiling).size_px
-    return stitch(tiles["xy"], read_parts(entry), Frame((slide.width_px, slide.height_px), slide.mpp, size_px))
+    return stitch(
+        tiles["xy"], read_parts(entry), Frame((slide.width_px, slide.height_px), slide.mpp, size_px)
+    )
 
 
 def write_heat_map(archive: Archive, scan: Scan, model: str, card: Card, entry: Path) -> None:

@@ -41,7 +41,9 @@ class Survey:
     def table(self, name: str) -> pd.DataFrame:
         return pd.DataFrame(self.rows[name], columns=COLUMNS[name])
 
-    def add(self, ids: tuple[str, str], area: Geometry, mpp: float, answers: dict[str, Answer | None]) -> None:
+    def add(
+        self, ids: tuple[str, str], area: Geometry, mpp: float, answers: dict[str, Answer | None]
+    ) -> None:
         """`ids` are the slide's and its patient's. A model without an answer has missed every lesion."""
         lesions, pixel_mm2 = lesions_in(area, mpp, self.settings.margin_um), (mpp / 1000) ** 2
         places = [shape.point_on_surface().coords[0] for shape in lesions.shapes]
