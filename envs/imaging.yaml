@@ -17,6 +17,7 @@ dependencies:
   - pydantic
   - pytorch-cpu
   - pyyaml
+  - scikit-learn
   - scipy
   - shapely
   - tifffile

@@ -15,6 +15,7 @@ rule write_report:
         rules.repeatability.input,
         rules.reproducibility.input,
         rules.robustness.input,
+        rules.controls.input,
         rules.readers.input,
         rules.monitoring.input,
     output:

@@ -46,8 +46,9 @@ def look(job, write_study, answers):
         for model, settings in study.models.items():
             if hasattr(settings, "train"):
                 job("train", model, layout.TRAINED / model / "model")
-            job("prepare", model, layout.PREPARED / model)
-        if study.models:
+            if model not in study.imported:
+                job("prepare", model, layout.PREPARED / model)
+        if len(study.imported) < len(study.models):
             job("shards", layout.SHARDS)
             parts = [part for part in ImagingPlan.scored(layout.SHARDS) if part.parent.name == "main"]
             for part in parts:

@@ -12,6 +12,7 @@ STAGES = {
     "repeatability": ["rescore_shard", "assess_repeatability"],
     "reproducibility": ["rescore_shard", "score_in_environment", "assess_reproducibility"],
     "robustness": ["assess_robustness"],
+    "controls": ["negative_controls"],
     "readers": ["compare_arms"],
     "monitoring": ["monitor_models"],
     "report": ["write_report"],

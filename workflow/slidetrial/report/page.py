@@ -17,6 +17,7 @@ from slidetrial.report.outputs import Outputs, pick
 from slidetrial.report.sections import (
     agreement,
     audit,
+    controls,
     localisation,
     methods,
     monitoring,
@@ -33,6 +34,7 @@ SECTIONS = (
     readers,
     localisation,
     *stability.SECTIONS,
+    controls,
     monitoring,
     testsets,
     slides,

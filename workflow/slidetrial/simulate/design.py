@@ -74,6 +74,10 @@ class Design:
     """The vendor's score follows the site and ignores the tissue."""
     weak_stratum_sensitivity: float | None = None
     """The vendor's sensitivity where `body_site` is `ear`, a tenth of the patients."""
+    glass_tint: float = 0.0
+    """The share of blue light that the bare glass of a tumour slide absorbs, as old mountant does."""
+    normal_tissue_shift: float = 0.0
+    """How much more eosin a tumour slide holds, in its normal tissue too: 0.2 is a fifth more."""
     irrelevant_columns: int = 0
     """Metadata columns of mixed kinds that bear on nothing."""
 

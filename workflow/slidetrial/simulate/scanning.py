@@ -69,7 +69,11 @@ def scan(design: Design, specimen: Specimen) -> Scan:
 
     scanner, rng = OPTICS[specimen.scanner], design.random(Stream.SCAN, specimen.scan)
     stains = STAINS[specimen.site] * glass.lognormal(0, 0.09, (2, 1))
+    is_tumour = specimen.diagnosis in SUBTYPES
+    stains[1] *= 1 + is_tumour * design.normal_tissue_shift
     light = cv2.exp(cv2.transform(skin.section.stains(skin.tissue), -scanner.gamma * stains.T))
+    if is_tumour and design.glass_tint:
+        light[..., 2] *= np.where(skin.tissue, np.float32(1), np.float32(1 - design.glass_tint))
     pixels = cv2.transform(light, np.diag(scanner.white) * rng.normal(1, 0.004)).clip(0, 255).astype(np.uint8)
     white = pixels[0, 0].tolist()
     for x, y, radius in glass.integers(

@@ -38,6 +38,7 @@ class Job:
 SAMPLING = ("seed", "draws")
 EVALUATION = (*SAMPLING, "models", "test_sets", "sampling", "subgroups", "audit", "performance")
 IMAGING = ("slides", "models", "stages/imaging")
+IMAGING_AND_STATS = (*IMAGING, "stats", "study", "stages")
 
 JOBS = {
     "simulate": Job("simulate", code=("simulate",)),
@@ -77,8 +78,9 @@ JOBS = {
     "localisation": Job(
         "localisation",
         (*SAMPLING, "models", "ratings", "outlines", "agreement", "criteria", "localisation"),
-        (*IMAGING, "stats", "study", "stages"),
+        IMAGING_AND_STATS,
     ),
+    "controls": Job("controls", (*SAMPLING, "models", "outlines", "controls"), IMAGING_AND_STATS),
     "repeatability": Job("stability", (*SAMPLING, "models", "repeatability"), function="repeatability"),
     "reproducibility": Job("stability", (*SAMPLING, "models", "reproducibility"), function="reproducibility"),
     "robustness": Job("stability", (*SAMPLING, "models", "robustness"), function="robustness"),

@@ -1,12 +1,9 @@
 """Settings of the analyses that ask where on a slide a model looks."""
 
-from typing import Annotated
-
 from pydantic import Field
 
+from slidetrial.study.networks import Mpp, Positive, Side
 from slidetrial.study.strict import Share, Strict
-
-Positive = Annotated[float, Field(gt=0)]
 
 
 class Localisation(Strict):
@@ -28,3 +25,15 @@ class Localisation(Strict):
     rater_margin: Share = Field(
         0.1, description="How far the model's Dice with the raters may fall short of theirs with each other."
     )
+
+
+class Controls(Strict):
+    """Negative controls."""
+
+    margin: float = Field(0.1, gt=0, lt=0.5, description="How far from 0.5 a control's AUROC may be.")
+    margin_um: float = Field(
+        50, ge=0, description="How far background keeps from tissue, and lesion-free tissue from outlines."
+    )
+    tiles: int = Field(16, ge=1, le=1024, description="The most tiles that a slide gives to each region.")
+    tile_px: Side = Field(64, description="The side of the control model's tiles.")
+    mpp: Mpp = Field(1, description="Their microns per pixel.")

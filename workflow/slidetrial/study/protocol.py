@@ -9,7 +9,7 @@ from pydantic import Discriminator, Field, PrivateAttr, Tag, model_validator
 
 from slidetrial.study.analysis_settings import Agreement, Criterion, Performance
 from slidetrial.study.audit_settings import Audit
-from slidetrial.study.lesion_settings import Localisation
+from slidetrial.study.lesion_settings import Controls, Localisation
 from slidetrial.study.model_settings import Predictions
 from slidetrial.study.monitoring_settings import ClaimedResults, Monitoring
 from slidetrial.study.networks import Network, Trained
@@ -70,6 +70,7 @@ class Study(Strict):
     repeatability: Repeatability = Field(Repeatability(), description="Reruns and rescans.")
     reproducibility: Reproducibility = Field(Reproducibility(), description="Scanners and the tile grid.")
     robustness: Robustness = Field(Robustness(), description="Synthetic changes.")
+    controls: Controls = Field(Controls(), description="Negative controls.")
     readers: Readers = Field(Readers(), description="The reader study.")
     recalibration: Annotated[Literal["logistic", "intercept", "none"], Word] = Field(
         "logistic", description="What is refitted on the tune split: slope and intercept, or the intercept."

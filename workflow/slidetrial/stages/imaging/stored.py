@@ -1,13 +1,17 @@
 """A network's baseline pass, for the stages that look at its tiles again. The store spares them the work."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from slidetrial import layout
 from slidetrial.files import file_name
 from slidetrial.models.acceleration import load_fastest
 from slidetrial.models.card import Card, as_network, read_card
-from slidetrial.models.scoring import Scorer
+from slidetrial.models.outputs import Columns, Floats
+from slidetrial.models.runner import Runner
+from slidetrial.models.scoring import Scorer, slide_result
+from slidetrial.models.trial import load_head
 from slidetrial.slides.defects import SlideDefect
 from slidetrial.stages.imaging.orders import MAIN, Order, read_order
 from slidetrial.stages.imaging.scans import Archive, Scan
@@ -38,6 +42,14 @@ class Scored:
         """Embeddings and values name no class, and one central tile makes no map."""
         is_classifier = self.card.meaning.output in ("logits", "probabilities")
         return is_classifier and bool(self.order.task.classes) and self.card.tiling.tiles == "tissue"
+
+    @cached_property
+    def _head(self) -> Runner | None:
+        return load_head(self.card)
+
+    def result(self, tiles: Columns) -> Floats:
+        """What the model would say of a slide that had only these tiles."""
+        return slide_result(tiles, self.card.pooling, self._head)
 
 
 def baseline_entry(tiles: TileScores, scan: Scan) -> Path:
