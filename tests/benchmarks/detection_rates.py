@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from detection_rates_controls import ROWS as CONTROL_ROWS
 from detection_rates_laboratory import ROWS as LABORATORY_ROWS
 from detection_rates_stability import ROWS as STABILITY_ROWS
 from tqdm import tqdm
@@ -181,22 +182,26 @@ ROWS = (
     Row("hidden_stratum", "Clean", TESTED, hidden_stratum),
     Row("hidden_stratum", "Clean, one slide a patient", ONE_SLIDE, hidden_stratum),
     *STABILITY_ROWS,
+    *CONTROL_ROWS,
     *LABORATORY_ROWS,
 )
 
 
 def rates(rows, sizes, seeds):
-    """[rows, sizes]: the share of cohorts in which the check failed. Rows of one design share cohorts."""
-    failures = np.zeros((len(rows), len(sizes)))
-    for seed in tqdm(seeds, unit="seed", mininterval=10):
+    """[rows, sizes]: the share of cohorts in which the check failed. Rows of one design share cohorts.
+
+    A costly row answers NaN for the seeds that it skips.
+    """
+    failures = np.zeros((len(seeds), len(rows), len(sizes)))
+    for place, seed in enumerate(tqdm(seeds, unit="seed", mininterval=10)):
         for column, patients in enumerate(sizes):
             designs = [row.sized(patients) for row in rows]
             trials = {design: Trial(replace(design, seed=seed)) for design in designs if design}
-            failures[:, column] += [
+            failures[place, :, column] = [
                 row.fails(trials[design]) if design else np.nan
                 for row, design in zip(rows, designs, strict=True)
             ]
-    return failures / len(seeds)
+    return np.ma.masked_invalid(failures).mean(axis=0).filled(np.nan)
 
 
 def markdown(rows, sizes, shares):
@@ -226,9 +231,9 @@ def main():
     parser.add_argument("--cohorts", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES)
-    parser.add_argument("--check", help="only this check")
+    parser.add_argument("--check", nargs="+", help="only these checks")
     asked = parser.parse_args()
-    rows = [row for row in ROWS if asked.check in (None, row.check)]
+    rows = [row for row in ROWS if asked.check is None or row.check in asked.check]
     table = markdown(
         rows, asked.sizes, rates(rows, asked.sizes, range(asked.first_seed, asked.first_seed + asked.cohorts))
     )

@@ -29,7 +29,6 @@ from slidetrial.study.protocol import Study
 
 DRAWN = Design(raters=0, rescan_share=0, train_share=0.3, tune_share=0, slides_per_patient=1)
 COHORTS = 20
-MOST_PATIENTS = 500
 
 
 @dataclass(frozen=True)
@@ -70,10 +69,11 @@ class ControlRow:
     status: str = "fail"
 
     def sized(self, patients):
-        return replace(DRAWN, patients=patients) if patients <= MOST_PATIENTS else None
+        most = 500 if self.faults == CLEAN else 200
+        return replace(DRAWN, patients=patients) if patients <= most else None
 
     def fails(self, trial):
-        if (trial.design.seed - 1) % 10_000 >= COHORTS:
+        if trial.design.seed % 10_000 > COHORTS:
             return np.nan
         own = [f["status"] for f in findings(trial.design, self.faults) if f["check"] == self.check]
         assert own and "not_assessed" not in own
