@@ -42,14 +42,19 @@ class InMemory:
 
 @lru_cache(8)
 def findings(design, faults):
-    study = Study(seed=design.seed, task={"type": "binary", "classes": CLASSES}, slides="s", controls=tiny.CONTROLS)
+    study = Study(
+        seed=design.seed, task={"type": "binary", "classes": CLASSES}, slides="s", controls=tiny.CONTROLS
+    )
     slides = make_cohort(design).slides
     slides = slides.assign(value=(slides["label"] == CLASSES[1]) * 1.0)
     slides["outlines"] = np.where(slides["value"], "drawn", "")
 
     def opened(row):
         pixels, lesion = tiny.draw(row.value, faults, np.random.default_rng([design.seed, row.Index]))
-        scan, tissue = Scan(row.slide_id, "", fingerprint=row.slide_id), find_tissue(Overview(pixels, tiny.MPP, 0))
+        scan, tissue = (
+            Scan(row.slide_id, "", fingerprint=row.slide_id),
+            find_tissue(Overview(pixels, tiny.MPP, 0)),
+        )
         return nullcontext(Specimen(scan, Slide(InMemory(pixels), tiny.MPP), [tissue], lesion))
 
     taken, results = take_tiles(slides, opened, study.controls, study.seed, {}), Results("controls")

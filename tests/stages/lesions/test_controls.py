@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 import shapely
@@ -18,7 +17,13 @@ TRAINED, SHUFFLED = "control model", "shuffled labels"
 
 def statuses(answers):
     rows = answers.table("controls", "findings")
-    return dict(zip(zip(rows["group"].str.removeprefix("region="), rows["subject"], strict=True), rows["status"], strict=True))
+    return dict(
+        zip(
+            zip(rows["group"].str.removeprefix("region="), rows["subject"], strict=True),
+            rows["status"],
+            strict=True,
+        )
+    )
 
 
 @pytest.fixture
@@ -40,7 +45,10 @@ def test_no_tile_comes_within_the_margin_of_tissue_or_lesion(opened, tmp_path, m
     for n in (1, 3, 5, 7):
         pixels = np.asarray(Image.open(tmp_path / f"image{n}.png"))
         with opened(n) as specimen:
-            for region, forbidden in ((BACKGROUND, pixels[..., 1] < 220), (LESION_FREE, pixels[..., 0] < 160)):
+            for region, forbidden in (
+                (BACKGROUND, pixels[..., 1] < 220),
+                (LESION_FREE, pixels[..., 0] < 160),
+            ):
                 grid = Cutter(specimen, specimen.lesions, settings, 0).grid(region)
                 points = shapely.multipoints(np.argwhere(forbidden)[:, ::-1] + 0.5)
                 gaps_um = 4 * shapely.distance(points, shapely.box(*grid.xy.T, *(grid.xy + 8).T))

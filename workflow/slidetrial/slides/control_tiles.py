@@ -24,7 +24,9 @@ def _distance_um(mask: Mask, slide: Slide) -> tuple[NDArray[np.floating], float]
     return np.asarray(distance, np.float32).clip(0, sum(mask.shape)) * pixel_um, pixel_um
 
 
-def glass_grid(slide: Slide, tissues: Sequence[Tissue], tile_px: int, mpp: float, margin_um: float) -> TileGrid:
+def glass_grid(
+    slide: Slide, tissues: Sequence[Tissue], tile_px: int, mpp: float, margin_um: float
+) -> TileGrid:
     """The tiles that lie wholly in the image, and at least the margin from the tissue of every mask."""
     grids = []
     for tissue in tissues:

@@ -18,7 +18,10 @@ def unassessed(study: Study) -> list[Results]:
     localisation.find("localisation", About(), "not_assessed", NO_HEAT)
     judge_criteria(study, localisation)
     controls = Results("controls")
-    for check, columns in (("background_control", "`path`"), ("lesion_free_control", "`path` and `outlines`")):
+    for check, columns in (
+        ("background_control", "`path`"),
+        ("lesion_free_control", "`path` and `outlines`"),
+    ):
         controls.find(check, About(), "not_assessed", f"It needs images. Add {columns} to the slides table.")
     return [localisation, controls]
 

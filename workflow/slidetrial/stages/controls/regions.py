@@ -158,7 +158,9 @@ class Cutter:
 
 def equally_many(by_slide: Mapping[str, Columns]) -> dict[str, Columns]:
     """As many tiles from each slide as nine in ten of those that have any can give. The rest are left out."""
-    counts = {slide: len(tiles["output"]) for slide, tiles in by_slide.items() if tiles and len(tiles["output"])}
+    counts = {
+        slide: len(tiles["output"]) for slide, tiles in by_slide.items() if tiles and len(tiles["output"])
+    }
     each = int(np.quantile(list(counts.values()), 0.1, method="lower")) if counts else 0
     return {
         slide: {name: column[:each] for name, column in by_slide[slide].items()}

@@ -96,7 +96,9 @@ class Control:
 
     def _answer(self, result: Floats) -> float:
         classes = len(self.question.task.classes)
-        return float(result @ self.question.answers(np.arange(classes, dtype=float)) if classes else result[-1])
+        return float(
+            result @ self.question.answers(np.arange(classes, dtype=float)) if classes else result[-1]
+        )
 
     def _judge(
         self,
