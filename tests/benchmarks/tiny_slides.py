@@ -1,4 +1,4 @@
-"""Cohorts of slides small enough to draw by the thousand: pink tissue on glass, with a purple lesion or none."""
+"""Slides small enough to draw by the thousand: pink tissue on glass, with a purple lesion or none."""
 
 import json
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-LOCALISATION = layout.stage_outputs("localisation", "froc", "slides", "lesions", "false_marks", "overlaps")
+LOCALISATION = layout.stage_outputs("localisation", "froc", "slides", "lesions", "false_marks", "overlaps", "timing")
 # What a stage needs to look at the slides and at each network's tiles.
 SEEN = [
     CASES,

@@ -20,6 +20,7 @@ checkpoint shards:
         CASES,
         layout.IMAGES,
         imaging.prepared,
+        imaging.region_classifiers,
     output:
         directory(layout.SHARDS),
     log:

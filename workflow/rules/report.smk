@@ -9,6 +9,7 @@ rule write_report:
         rules.audit.input,
         rules.agreement.input,
         rules.testsets.input,
+        FOLDS if imaging.cross_validates else [],
         rules.infer.input,
         rules.performance.input,
         rules.localisation.input,

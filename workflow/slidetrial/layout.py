@@ -34,6 +34,11 @@ def overlay(slide_id: str) -> Path:
     return OVERLAYS / f"{file_name(slide_id)}.jpg"
 
 
+def region_classifier(model: str) -> Path:
+    """That of a user's network. A trained model keeps its own in its folder."""
+    return TRAINED / model / "regions.json"
+
+
 def stage_outputs(stage: str, *details: str, prefix: str = "") -> list[Path]:
     """A stage's estimates and findings, and its detail tables."""
     return [table(stage, name) for name in (f"{prefix}estimates", f"{prefix}findings", *details)]

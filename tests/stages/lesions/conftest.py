@@ -48,6 +48,8 @@ def look(job, write_study, answers):
                 job("train", model, layout.TRAINED / model / "model")
             if model not in study.imported:
                 job("prepare", model, layout.PREPARED / model)
+            if hasattr(settings, "network") and settings.aggregate == "regions":
+                job("regions", model, layout.region_classifier(model))
         if len(study.imported) < len(study.models):
             job("shards", layout.SHARDS)
             parts = [part for part in ImagingPlan.scored(layout.SHARDS) if part.parent.name == "main"]

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from slidetrial.errors import InputError, Problem, choices
-from slidetrial.models.folders import OWN_HEAD, Stated, read_folder
+from slidetrial.models.folders import OWN_HEAD, OWN_REGIONS, Stated, read_folder
 from slidetrial.models.weights import Weights, weights_named
 from slidetrial.study.networks import POOLING_RULES, Network, Normalize, Trained
 from slidetrial.study.protocol import Study
@@ -63,13 +63,17 @@ class Execution:
 
 @dataclass(frozen=True)
 class Pooling:
-    """How tiles make a slide's result: by a rule, or by `network`, whose outputs mean `meaning`."""
+    """How tiles make a slide's result: by a rule, or by `network`, whose outputs mean `meaning`.
+
+    `classifier` is the file of a model folder's own region classifier.
+    """
 
     rule: str
     meaning: Meaning
     top_k: int = 1
     scale: float = 1
     network: Weights | None = None
+    classifier: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,8 @@ def read_card(study: Study, settings: Network, task: Task) -> Card:
     rule = merged.aggregate or ("max" if task.type == "binary" else "mean")
     if rule in POOLING_RULES:
         meaning = _meaning(merged.output, merged, task)
-        pooling = Pooling(rule, meaning, merged.top_k, merged.scale)
+        own = path / OWN_REGIONS if rule == stated.get("aggregate") == "regions" else None
+        pooling = Pooling(rule, meaning, merged.top_k, merged.scale, classifier=own)
     else:
         assert merged.slide_output
         head = weights_named(rule, study.locate(rule) if settings.aggregate else path / OWN_HEAD, home)
@@ -148,6 +153,8 @@ def _faults(settings: Network, task: Task) -> list[tuple[str, str]]:
         faults.append((f"A {task.type} task needs classes, not a value.", "Declare logits or probabilities."))
     if settings.output == "value" and settings.aggregate == "area":
         faults.append(("Values have no area.", "Use `aggregate: mean`, `max` or `top_k`."))
+    if settings.aggregate == "regions" and (task.type != "binary" or settings.tiles != "tissue"):
+        faults.append(("Regions need a binary task and a grid of tiles.", "Choose another `aggregate`."))
     if settings.scale != 1 and task.type != "continuous":
         faults.append(("Only a continuous task's result is scaled.", "Remove `scale`."))
     known = task.classes or SHARE_CLASSES

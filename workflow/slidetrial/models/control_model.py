@@ -16,7 +16,7 @@ MOST_SHUFFLES = 500
 
 
 def describe(tiles: Pixels) -> Floats:
-    """[tiles, features]: each channel's mean and SD, the darkest and lightest grey, and contrast at 3 scales."""
+    """For each tile: each channel's mean and SD, the extremes of grey, and contrast at 3 scales."""
     planes = np.ascontiguousarray(tiles.transpose(0, 3, 1, 2), np.float32)
     grey = planes.mean(axis=1)
     contrast = [

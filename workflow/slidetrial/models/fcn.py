@@ -18,6 +18,7 @@ BATCH_SIZE = 32
 LEARNING_RATE = 0.05
 MOMENTUM = 0.9
 WEIGHT_DECAY = 5e-4
+RAREST = 1 / 4
 MEAN, STD = 0.7, 0.2
 
 
@@ -73,10 +74,12 @@ def train(examples: Examples, settings: Trained, seed: int) -> tuple[nn.Sequenti
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, rate, total_steps=steps * settings.epochs + 1, pct_start=0.2, cycle_momentum=False
     )
-    losses = []
+    losses, chances = [], _chances(examples) if settings.balance and examples.n_classes else None
+    count = len(examples.tiles)
     for _ in trange(settings.epochs, desc="Training", unit="epoch", mininterval=5, delay=5):
         total = 0.0
-        for chosen in np.array_split(random.permutation(len(examples.tiles)), steps):
+        order = random.permutation(count) if chances is None else random.choice(count, count, p=chances)
+        for chosen in np.array_split(order, steps):
             tiles, targets = _augmented(examples, chosen, settings, random)
             outputs = network(tiles)
             if examples.n_classes:
@@ -94,6 +97,17 @@ def train(examples: Examples, settings: Trained, seed: int) -> tuple[nn.Sequenti
     last.weight.data.mul_(spread)
     last.bias.data.mul_(spread).add_(centre)
     return network.eval(), losses
+
+
+def _chances(examples: Examples) -> NDArray | None:
+    """How often to draw each tile, so that no class has under a quarter of the commonest one's turns.
+
+    None if none has. A tile with a map belongs to the last class that is in it.
+    """
+    classes = examples.targets.reshape(len(examples.targets), -1).max(axis=1).astype(int)
+    counts = np.bincount(classes)
+    weights = np.maximum(1, RAREST * counts.max() / counts[classes])
+    return weights / weights.sum() if weights.max() > 1 else None
 
 
 def _augmented(

@@ -12,6 +12,7 @@ OWN_SETTINGS = "model.json"
 OWN_NETWORK = "tiles.onnx"
 OWN_ENCODER = "encoder"
 OWN_HEAD = "head.onnx"
+OWN_REGIONS = "regions.json"
 WSINFER_WEIGHTS = "torchscript_model.pt"
 IMAGENET = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
 

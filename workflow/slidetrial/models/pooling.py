@@ -11,6 +11,7 @@ def pool(tiles: Columns, pooling: Pooling) -> Floats:
 
     `max` is the most suspicious tile (or pixel) and `top_k` the mean of the k most suspicious tiles, so that
     probabilities still add up to 1. `area` is the share of tiles (or pixels) that each class wins.
+    `regions` needs a whole map, and of scattered tiles it is `max`.
     """
     outputs = tiles["output"]
     if pooling.rule == "mean":

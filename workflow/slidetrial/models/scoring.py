@@ -1,5 +1,6 @@
 """Running a network over a grid of tiles, under several conditions at once."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -65,6 +66,15 @@ class Scorer:
                     perturbation,
                     self.columns(tiles) | {"xy": block.xy, "of": np.full((len(tiles), 1), len(grid))},
                 )
+
+
+def timed(scored: Iterator[tuple[str, Columns]]) -> Iterator[tuple[str, Columns]]:
+    """Add each tile's `seconds`. Decoding counts towards a block's first perturbation, the baseline."""
+    started = time.perf_counter()
+    for perturbation, columns in scored:
+        count = len(columns["xy"])
+        yield perturbation, columns | {"seconds": np.full(count, (time.perf_counter() - started) / count)}
+        started = time.perf_counter()
 
 
 def require_numbers(tiles: Columns) -> None:

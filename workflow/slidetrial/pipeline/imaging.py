@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from slidetrial import bundle, layout
-from slidetrial.files import digest, file_name
+from slidetrial.files import digest, file_digest, file_name
 from slidetrial.models.card import read_card
 from slidetrial.models.weights import CODE_AND_WEIGHT_SUFFIXES, content_hash
 from slidetrial.pipeline.plan import Plan
@@ -86,6 +86,18 @@ class ImagingPlan:
             layout.TRAINED / name / "model" for name in names if isinstance(self._settings(name), Trained)
         ]
 
+    def region_classifiers(self, _wildcards: Wildcards) -> list[Path]:
+        """Those of users' networks."""
+        return [
+            layout.region_classifier(name)
+            for name in self.models
+            if isinstance(settings := self._settings(name), Network) and settings.aggregate == "regions"
+        ]
+
+    @property
+    def cross_validates(self) -> bool:
+        return any(getattr(self._settings(name), "folds", 0) for name in self.models)
+
     def prepared(self, _wildcards: Wildcards) -> list[Path]:
         return [layout.PREPARED / name for name in self.models]
 
@@ -98,6 +110,8 @@ class ImagingPlan:
         files += [self._loadable_stamps] * bool(
             card.weights.module or getattr(card.pooling.network, "module", "")
         )
+        if (classifier := card.pooling.classifier) and classifier.is_file():
+            files.append(file_digest(classifier))
         return digest(files, repr((card.tiling, card.scaling, card.meaning, card.pooling.rule)))
 
     def outside_digest(self, _wildcards: Wildcards) -> str:

@@ -5,7 +5,7 @@ STAGES = {
     "audit": ["find_leaks", "screen_metadata"],
     "agreement": ["reference", "rater_agreement"],
     "testsets": ["select_test_sets"],
-    "train": ["train_model"],
+    "train": ["train_model", "fit_regions", "cross_validate"],
     "infer": ["score_shard", "rescore_shard", "scores"],
     "performance": ["evaluate_models"],
     "localisation": ["localise_lesions"],

@@ -24,6 +24,11 @@ class Outputs:
     def table(self, stage: str, name: str) -> pd.DataFrame:
         return pd.read_parquet(layout.table(stage, name))
 
+    def seen(self, stage: str, name: str) -> pd.DataFrame:
+        """A table of a stage that runs only where there are images, and otherwise an empty one."""
+        has_run = self.slides["path"].notna().any() and layout.table(stage, name).exists()
+        return self.table(stage, name) if has_run else pd.DataFrame()
+
     def status(self, check: str) -> pd.Series:
         return pick(self.findings, check=check)["status"]
 

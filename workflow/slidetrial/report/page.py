@@ -26,6 +26,7 @@ from slidetrial.report.sections import (
     slides,
     stability,
     testsets,
+    training,
 )
 from slidetrial.report.summary import CHECKS, STATUS_WORDS, summarise
 
@@ -36,6 +37,7 @@ SECTIONS = (
     *stability.SECTIONS,
     controls,
     monitoring,
+    training,
     testsets,
     slides,
     audit,
@@ -56,6 +58,7 @@ class Part:
 
 def write_report(outputs: Outputs, provenance: dict[str, Any]) -> None:
     parts = [_part(module.section(outputs), outputs) for module in SECTIONS]
+    parts = [part for part in parts if part.section.result]
     if readers.leads(outputs):
         parts.sort(key=lambda part: part.section.stage != "readers")
     environment = jinja2.Environment(

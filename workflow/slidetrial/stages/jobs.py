@@ -60,6 +60,8 @@ JOBS = {
     "inspect": Job("imaging.inspection", code=IMAGING),
     "images": Job("imaging.images", code=IMAGING),
     "train": Job("imaging.training", ("seed", "models", "outlines"), IMAGING),
+    "regions": Job("imaging.region_training", ("models", "outlines"), IMAGING),
+    "cross_validation": Job("cross_validation", (*SAMPLING, "models", "outlines"), IMAGING_AND_STATS),
     "prepare": Job("imaging.preparation", ("models",), IMAGING),
     "shards": Job(
         "imaging.shards", ("seed", "models", "repeatability", "reproducibility", "robustness"), IMAGING

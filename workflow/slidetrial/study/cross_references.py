@@ -79,6 +79,10 @@ def _models(study: Study) -> Faults:
             yield place, "Say which `task` this network answers."
         if name not in study.imported and study.slides is None:
             yield place, "A network needs a `slides` table with a `path` column."
+        if getattr(model, "aggregate", None) == "regions" and any(
+            t.type != "binary" for n, t in study.tasks.items() if model.task in (None, n)
+        ):
+            yield (*place, "aggregate"), "Regions are lesions or not, so they need a binary task."
         if model.threshold:
             yield from _known((*place, "threshold"), model.threshold.test_set, clinics, "a prevalence set")
             if all(t.type != "binary" for n, t in study.tasks.items() if model.task in (None, n)):

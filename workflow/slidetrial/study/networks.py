@@ -7,11 +7,11 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from slidetrial.errors import choices
 from slidetrial.study.model_settings import ModelSettings
-from slidetrial.study.strict import Names, Strict, Word
+from slidetrial.study.strict import Names, Share, Strict, Word
 
-POOLING_RULES = ("max", "mean", "top_k", "area")
+POOLING_RULES = ("max", "mean", "top_k", "area", "regions")
 FUNCTION = re.compile(r"(?P<module>.+\.py|[^\W\d][\w.]*):(?P<function>[^\W\d]\w*)")
-FCN_KEYS = ("learn_from", "widths", "colour_jitter", "tiles_per_slide")
+FCN_KEYS = ("learn_from", "widths", "colour_jitter", "tiles_per_slide", "balance")
 PROBE_KEYS = ("encoder", "revision", "head")
 
 
@@ -53,8 +53,9 @@ class Tiled(ModelSettings):
     icc: bool = Field(False, description="Convert colours to sRGB with the slide's ICC profile.")
     aggregate: str | None = Field(
         None,
-        description="How tiles make a slide's score: `max`, `mean`, `top_k`, `area`, or a slide network's "
-        "file. By default a model folder's own, else `max` for a binary task and `mean` for the others.",
+        description="How tiles make a slide's score: `max`, `mean`, `top_k`, `area`, `regions`, or a slide "
+        "network's file. By default a model folder's own, else `max` for a binary task and `mean` for the "
+        "others.",
     )
     top_k: int = Field(5, ge=1, description="How many tiles `top_k` averages.")
     batch_size: int | None = Field(
@@ -147,6 +148,11 @@ class Trained(Tiled):
         "attention", description="For `probe`: a linear layer on the mean embedding, or attention pooling."
     )
     tiles_per_slide: int = Field(64, ge=1, description="For `fcn`: the most tiles that a slide gives.")
+    balance: bool = Field(True, description="For `fcn`: draw the tiles of a rare class more often.")
+    folds: int = Field(0, ge=0, le=20, description="Cross-validate on the train split, in this many folds.")
+    learning_curve: list[Share] = Field(
+        [], max_length=10, description="Cross-validate on these shares of the training patients too."
+    )
     epochs: int = Field(30, ge=1, le=10_000, description="Passes over the training tiles or slides.")
     learning_rate: Positive | None = Field(None, description="By default 0.05 for `fcn`, 0.002 for `probe`.")
     threads: int = Field(1, ge=1, le=256, description="Training's threads. The weights depend on it.")
@@ -156,6 +162,8 @@ class Trained(Tiled):
         foreign = PROBE_KEYS if self.train == "fcn" else (*FCN_KEYS, "aggregate", "top_k")
         if given := [key for key in foreign if key in self.model_fields_set]:
             raise ValueError(f"`train: {self.train}` has no `{given[0]}`. Remove it.")
+        if self.folds == 1 or (self.learning_curve and not self.folds):
+            raise ValueError("Cross-validation and a learning curve need 2 `folds` or more.")
         if self.train == "probe" and not self.encoder:
             raise ValueError("Name an `encoder`, as in `encoder: facebook/dinov2-small`.")
         if self.aggregate not in (None, *POOLING_RULES):

@@ -11,8 +11,8 @@ VERBS = {"fail": "failed", "inconclusive": "undecided", "pass": "held"}
 HOW_TO_READ = (
     "Every AUROC here should be 0.5, and one far below it is a signal too. If the control model does better, "
     "the cohort offers a shortcut. If a model under test does, it responds to that shortcut, or to something "
-    "real beside the lesion, or the outlines miss part of it. The control model sees colour and texture only, "
-    "so a control that holds does not rule out every shortcut."
+    "real beside the lesion, or the outlines miss part of it. The control model sees colour and texture "
+    "only, so a control that holds does not rule out every shortcut."
 )
 
 

@@ -11,8 +11,8 @@ STAGE = "localisation"
 HOW_TO_READ = (
     "Each connected region of a heat map gives one mark. A lesion is found if a mark lies in its grown "
     "outline, and a mark in no lesion is false. Dice is twice the shared area over the sum of both areas: "
-    "pooled, large lesions weigh most; by slide, each slide with a lesion weighs the same. A model that calls "
-    "slides rightly and misses their lesions is looking at something else."
+    "pooled, large lesions weigh most; by slide, each slide with a lesion weighs the same. A model that "
+    "calls slides rightly and misses their lesions is looking at something else."
 )
 
 
@@ -33,8 +33,22 @@ def section(outputs: Outputs) -> Section:
             blocks.append(Heading(outputs.heading(name, "Raters' outlines")))
             blocks += [Table(cells[overall])] * bool(overall.any())
             blocks.append(Table(cells[~overall], "Each pair", folded=bool(overall.any())))
+    blocks += _timing(outputs)
     result = " ".join(told[:4]) or "No model's heat maps were held against reference outlines."
     return Section(STAGE, "Localisation", result, blocks, HOW_TO_READ * bool(blocks))
+
+
+def _timing(outputs: Outputs) -> list[Block]:
+    if (timing := outputs.seen(STAGE, "timing")).empty:
+        return []
+    own = timing.groupby("model", sort=False)
+    cells = {
+        "Tiles, median": own["tiles"].median().map("{:,.0f}".format),
+        "Seconds, median": own["seconds"].median().map(wording.number),
+        "Seconds, slowest": own["seconds"].max().map(wording.number),
+    }
+    caption = "Reading a slide's tiles and running the network on them, on the machine that scored them."
+    return [Heading("Time per slide"), Table(pd.DataFrame(cells).reset_index(names="Model"), caption)]
 
 
 def _within(rows: pd.DataFrame, column: str) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Whether a control region tells the classes apart: to a model trained on it, and to the models under test."""
+"""Whether a region tells the classes apart: to a model trained on it, and to the models under test."""
 
 from collections.abc import Mapping
 from contextlib import suppress

@@ -25,14 +25,15 @@ def heat_map_path(model: str, slide_id: str) -> Path:
     return layout.HEAT_MAPS / file_name(model) / f"{file_name(slide_id)}.jpg"
 
 
-def stitched(entry: Path, slide: Slide, card: Card, tiles: Columns | None = None) -> HeatMap:
+def frame_of(slide: Slide, card: Card) -> Frame:
+    return Frame((slide.width_px, slide.height_px), slide.mpp, grid_for(slide, None, card.tiling).size_px)
+
+
+def stitched(entry: Path, frame: Frame, tiles: Columns | None = None) -> HeatMap:
     """The map of an entry's tiles, or of some of them. Raises `SlideDefect` where they give none."""
     tiles = read_entry(entry) if tiles is None else tiles
     require_numbers(tiles)
-    size_px = grid_for(slide, None, card.tiling).size_px
-    return stitch(
-        tiles["xy"], read_parts(entry), Frame((slide.width_px, slide.height_px), slide.mpp, size_px)
-    )
+    return stitch(tiles["xy"], read_parts(entry), frame)
 
 
 def write_heat_map(archive: Archive, scan: Scan, model: str, card: Card, entry: Path) -> None:

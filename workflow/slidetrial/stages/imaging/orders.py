@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from slidetrial.models.region_classifier import RegionClassifier
 from slidetrial.study.networks import Network, Trained
 from slidetrial.study.stability_settings import Custom
 from slidetrial.study.task import Task
@@ -32,6 +33,7 @@ class Order(BaseModel):
     weights: str
     head: str | None
     conditions: dict[str, str]
+    regions: RegionClassifier | None = None
     seed: int = 0
     custom: dict[str, Custom] = {}
     digests: dict[str, str] = {}

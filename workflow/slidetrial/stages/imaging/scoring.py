@@ -14,15 +14,17 @@ from slidetrial import layout
 from slidetrial.bundle import code_digest
 from slidetrial.files import digest, file_name, write_parquet
 from slidetrial.models.card import Card, as_network, read_card
-from slidetrial.models.outputs import WrongOutput
+from slidetrial.models.outputs import Columns, Floats, WrongOutput
+from slidetrial.models.region_classifier import RegionClassifier
 from slidetrial.models.runner import Runner
-from slidetrial.models.scoring import UNCHANGED, Scorer, slide_result
+from slidetrial.models.scoring import UNCHANGED, Scorer, slide_result, timed
+from slidetrial.models.stitching import Frame
 from slidetrial.models.store import Store, read_entry
 from slidetrial.models.tiling import grid_for
 from slidetrial.models.trial import load_head
 from slidetrial.slides.defects import SlideDefect
 from slidetrial.stages.imaging.changes import runnable, scorer_for, slide_seed, tiles_under
-from slidetrial.stages.imaging.heat import write_heat_map
+from slidetrial.stages.imaging.heat import frame_of, stitched, write_heat_map
 from slidetrial.stages.imaging.orders import MAIN, Order, read_order
 from slidetrial.stages.imaging.progress import counted, within_slide
 from slidetrial.stages.imaging.scans import Archive, Scan
@@ -47,7 +49,7 @@ def run(study: Study, order_file: str, manifest: str, output: str) -> None:
     entries = json.loads(Path(manifest).read_bytes())[:: 1 if order.name == MAIN else -1]
     try:
         if scorer:
-            tiles = TileScores(archive, scorer, order.weights, order.name, order.seed)
+            tiles = TileScores(archive, scorer, order.weights, order.name, order.seed, bool(order.regions))
             wanted = runnable(order, scorer.effects)
             for entry in counted(entries, f"Scoring with {order.model}, {order.name.replace('_', ' ')}"):
                 stages = ("", *entry["stages"].get(order.task_name, ()))
@@ -85,6 +87,7 @@ class TileScores:
     weights: str
     pass_name: str = MAIN
     seed: int = 0
+    pools_regions: bool = False
 
     @property
     def card(self) -> Card:
@@ -98,10 +101,20 @@ class TileScores:
         runtime = scorer.runner.runtime, card.execution.precision, scorer.batch_size, cv2.__version__
         return digest(self.weights, how, runtime, self.pass_name, code_digest("models"))
 
+    def _keeps_map(self, offset: float, perturbation: str) -> bool:
+        """The cells of pixel maps are large. Only the baseline needs them, unless regions make the score."""
+        return self.pools_regions or not (perturbation or offset or self.pass_name != MAIN)
+
     def entries(self, scan: Scan, views: Sequence[View]) -> dict[View, Path | SlideDefect]:
         """Each view's entry in the store, or the defect that leaves it without one."""
         store, slide_key = self.archive.store, self.archive.key(scan)
-        paths = {view: store.path("tiles", digest(self.key, slide_key, asdict(view))) for view in views}
+        paths = {
+            view: store.path(
+                "tiles",
+                digest(self.key, slide_key, asdict(view), self._keeps_map(view.offset, view.perturbation)),
+            )
+            for view in views
+        }
         found: dict[View, Path | SlideDefect] = dict(paths)
         missing = [view for view, path in paths.items() if not store.has(path)]
         for offset in dict.fromkeys(view.offset for view in missing):
@@ -120,11 +133,31 @@ class TileScores:
                 name: entries.enter_context(self.archive.store.appending(p)) for name, p in paths.items()
             }
             tell = within_slide(len(grid) * len(paths))
-            for perturbation, columns in self.scorer.over(slide, grid, list(paths), seed):
-                if perturbation or offset or self.pass_name != MAIN:
-                    columns.pop("cells", None)  # They are large, and only the baseline gets a heat map.
+            for perturbation, columns in timed(self.scorer.over(slide, grid, list(paths), seed)):
+                if not self._keeps_map(offset, perturbation):
+                    columns.pop("cells", None)
                 append[perturbation](columns)
                 tell(len(columns["xy"]))
+
+
+@dataclass(frozen=True)
+class Pooler:
+    """Makes one slide's result of some or all of an entry's tiles."""
+
+    tiles: TileScores
+    head: Runner | None
+    classifier: RegionClassifier | None
+    scan: Scan
+
+    @cached_property
+    def _frame(self) -> Frame:
+        with self.tiles.archive.open(self.scan) as slide:
+            return frame_of(slide, self.tiles.card)
+
+    def __call__(self, entry: Path, chosen: Columns) -> Floats:
+        if self.classifier:
+            return self.classifier.slide_result(stitched(entry, self._frame, chosen))
+        return slide_result(chosen, self.tiles.card.pooling, self.head)
 
 
 def _score(
@@ -133,13 +166,14 @@ def _score(
     views = {condition: View.of(condition, order) for condition in conditions}
     seed = slide_seed(order.seed, scan.fingerprint)
     entries, pooling, rows = tiles.entries(scan, list(views.values())), tiles.card.pooling, []
+    pooler = Pooler(tiles, head, order.regions, scan)
     for condition, view in views.items():
         row: dict[str, object] = {"slide_id": scan.slide_id, "model": order.model, "task": order.task_name}
         try:
             if isinstance(entry := entries[view], SlideDefect):
                 raise entry
             stored = read_entry(entry)
-            result = slide_result(tiles_under(condition, stored, seed), pooling, head)
+            result = pooler(entry, tiles_under(condition, stored, seed))
             row |= {"tiles": len(stored["of"]), "lost_tiles": stored["of"].item(0) - len(stored["of"])}
         except SlideDefect as defect:
             rows.append(row | {"condition": condition, "status": "no_result", "reason": str(defect)})

@@ -15,6 +15,7 @@ from slidetrial.models.card import Card
 from slidetrial.stages.imaging.orders import Order
 from slidetrial.stages.imaging.passes import passes, samples, workload
 from slidetrial.stages.imaging.preparation import FACTS, card_of, usable_scans
+from slidetrial.stages.imaging.region_training import classifier_of
 from slidetrial.stages.imaging.scans import scans_in
 from slidetrial.study.model_settings import ModelSettings
 from slidetrial.study.networks import Network, Trained
@@ -82,5 +83,6 @@ def _orders(study: Study, model: str, settings: Network | Trained, card: Card) -
             settings=type(settings).model_validate(own),
             weights=facts["weights"],
             head=facts["head"],
+            regions=classifier_of(model, card),
             **fields,
         )

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections.abc import Collection
 from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
@@ -14,32 +15,40 @@ from slidetrial import layout
 from slidetrial.bundle import code_digest
 from slidetrial.errors import InputError, Problem
 from slidetrial.files import digest, file_digest, write_csv, write_text
-from slidetrial.models.card import Tiling
-from slidetrial.models.folders import OWN_FORMAT, OWN_NETWORK, OWN_SETTINGS, Stated
+from slidetrial.models.card import Tiling, as_network, read_card
+from slidetrial.models.folders import OWN_FORMAT, OWN_NETWORK, OWN_REGIONS, OWN_SETTINGS, Stated
+from slidetrial.models.runner import load
+from slidetrial.models.scoring import Scorer
 from slidetrial.models.store import Store
 from slidetrial.models.weights import content_hash
 from slidetrial.stages.imaging.examples import Lesson, gather_examples
-from slidetrial.stages.imaging.preparation import model_named, usable_scans
+from slidetrial.stages.imaging.preparation import model_named
 from slidetrial.stages.imaging.probing import find_encoder, train_probe
+from slidetrial.stages.imaging.region_training import teach, train_slides
 from slidetrial.stages.imaging.scans import Archive, scans_in
+from slidetrial.stages.imaging.scoring import TileScores
 from slidetrial.study.model_settings import ModelSettings
 from slidetrial.study.networks import Trained
 from slidetrial.study.protocol import Study
 from slidetrial.study.task import Task
 
 TRAINING_CODE = [f"stages/imaging/{name}.py" for name in ("examples", "probing", "training")]
-AFTER_TRAINING = {*ModelSettings.model_fields, "aggregate", "top_k", "heat_maps"}
+AFTER_TRAINING = {*ModelSettings.model_fields, "aggregate", "top_k", "heat_maps", "folds", "learning_curve"}
 
 
 def run(study: Study, name: str, output: str) -> None:
+    model, settings = model_named(study, name)
+    assert isinstance(settings, Trained)
+    fit(Archive(study, Store(layout.STORE)), model, settings, Path(output))
+
+
+def fit(archive: Archive, model: str, settings: Trained, folder: Path, without: Collection[str] = ()) -> None:
     """The weights are kept in the store under all that decides them, so nothing else retrains the model."""
     cv2.setNumThreads(1)
     # Threads that spin while they wait slow training many times over on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    model, settings = model_named(study, name)
-    assert isinstance(settings, Trained)
-    archive, task = Archive(study, Store(layout.STORE)), study.tasks[study.task_of(model)]
-    lessons = _lessons(study, model, settings)
+    study = archive.study
+    task, lessons = study.tasks[study.task_of(model)], _lessons(study, model, settings, without)
     taught = [
         (archive.key(x.scan), x.label, x.outlines and file_digest(study.locate(x.outlines))) for x in lessons
     ]
@@ -47,7 +56,6 @@ def run(study: Study, name: str, output: str) -> None:
     code = [code_digest(part) for part in ("models", *TRAINING_CODE)]
     encoder = settings.encoder and content_hash(find_encoder(study, settings))
     kept = archive.store.path("trained", digest(taught, how, code, encoder, metadata.version("torch")))
-    folder = Path(output)
     if archive.store.has(kept):
         shutil.copytree(kept, folder)
     else:
@@ -59,14 +67,21 @@ def run(study: Study, name: str, output: str) -> None:
         folder / OWN_SETTINGS,
         json.dumps(json.loads((folder / OWN_SETTINGS).read_bytes()) | pooling, indent=1),
     )
+    if settings.aggregate == "regions":
+        classifier = teach(tile_scores(archive, model, settings, folder), model, without)
+        write_text(folder / OWN_REGIONS, classifier.model_dump_json(indent=1))
 
 
-def _lessons(study: Study, model: str, settings: Trained) -> list[Lesson]:
+def tile_scores(archive: Archive, model: str, settings: Trained, folder: Path) -> TileScores:
+    study = archive.study
+    card = read_card(study, as_network(settings, folder), study.tasks[study.task_of(model)])
+    return TileScores(archive, Scorer(card, load(card.weights, card.execution)), content_hash(card.weights))
+
+
+def _lessons(study: Study, model: str, settings: Trained, without: Collection[str]) -> list[Lesson]:
     """In the order of their content, so that neither ids nor the order of rows changes the weights."""
-    name = study.task_of(model)
-    labels = pd.read_parquet(layout.SLIDE_LABELS, filters=[("task", "=", name)])
-    table = usable_scans().query("split == 'train' and rescan_of.isna()").merge(labels)
-    table = table.sort_values(["fingerprint", "value"])
+    name, table = study.task_of(model), train_slides(study, model)
+    table = table[~table["slide_id"].isin(without)]
     outlined = settings.train == "fcn" and bool(study.tasks[name].classes) and table["outlines"].notna().any()
     if settings.learn_from == "outlines" and not outlined:
         raise _untrainable(study, model, "no train slide has outlines of its classes")

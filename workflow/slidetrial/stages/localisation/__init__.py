@@ -11,6 +11,7 @@ from slidetrial.stages.imaging.scans import Archive
 from slidetrial.stages.imaging.stored import Scored, networks_of
 from slidetrial.stages.localisation import measures
 from slidetrial.stages.localisation.survey import COLUMNS, survey
+from slidetrial.stages.localisation.timing import time_per_slide
 from slidetrial.stages.results import About, Results
 from slidetrial.stages.without_images import NO_HEAT, judge_criteria
 from slidetrial.study.protocol import Study
@@ -25,8 +26,10 @@ def run(study: Study) -> None:
         networks = {model: Scored.load(archive, model) for model in networks_of(study, name)}
         mapped = {model: scored for model, scored in networks.items() if scored.has_heat}
         _assess(archive, name, tested, mapped, results)
+        for model, scored in networks.items():
+            results.detail("timing", time_per_slide(model, scored, tested))
     judge_criteria(study, results)
-    results.write("froc", *COLUMNS)
+    results.write("froc", "timing", *COLUMNS)
 
 
 def _assess(

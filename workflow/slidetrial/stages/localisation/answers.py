@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from slidetrial.models.outputs import Floats
+from slidetrial.models.region_classifier import RegionClassifier, candidates
 from slidetrial.models.regions import find_regions
 from slidetrial.models.stitching import HeatMap
 from slidetrial.slides.tissue import Mask
 from slidetrial.study.lesion_settings import Localisation
+
+KEPT = 0.5
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,15 @@ class Answer:
     outline: Mask
 
 
-def answer_of(heat_map: HeatMap, settings: Localisation) -> Answer:
-    regions = find_regions(heat_map, settings.mark_level)
-    return Answer(heat_map, regions.marks, regions.peaks, heat_map.heat >= settings.outline_level)
+def answer_of(
+    heat_map: HeatMap, settings: Localisation, classifier: RegionClassifier | None = None
+) -> Answer:
+    """A region classifier scores the marks, and the regions that it drops leave the outline."""
+    outline = heat_map.heat >= settings.outline_level
+    if classifier is None:
+        regions = find_regions(heat_map, settings.mark_level)
+        return Answer(heat_map, regions.marks, regions.peaks, outline)
+    regions = candidates(heat_map)
+    chances = classifier.judge(regions)
+    kept = np.concatenate([[False], chances >= KEPT])[regions.labels]
+    return Answer(heat_map, regions.marks, chances, outline & kept)

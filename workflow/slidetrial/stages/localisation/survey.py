@@ -15,7 +15,7 @@ from slidetrial.slides.defects import SlideDefect
 from slidetrial.slides.lesions import lesions_in
 from slidetrial.slides.slide import Slide
 from slidetrial.stages.imaging.annotated import is_known, outlined
-from slidetrial.stages.imaging.heat import stitched
+from slidetrial.stages.imaging.heat import frame_of, stitched
 from slidetrial.stages.imaging.progress import counted
 from slidetrial.stages.imaging.scans import Archive, Scan, scans_in
 from slidetrial.stages.imaging.stored import Scored, baseline_entry
@@ -141,7 +141,7 @@ def _opened(archive: Archive, scan: Scan | None, stand_in: Scan, mpp: float, sta
 
 def _answer(scored: Scored, scan: Scan, slide: Slide) -> Answer | None:
     try:
-        heat_map = stitched(baseline_entry(scored.tiles, scan), slide, scored.card)
+        heat_map = stitched(baseline_entry(scored.tiles, scan), frame_of(slide, scored.card))
     except SlideDefect:
         return None
-    return answer_of(heat_map, scored.tiles.archive.study.localisation)
+    return answer_of(heat_map, scored.tiles.archive.study.localisation, scored.order.regions)
