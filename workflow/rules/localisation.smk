@@ -1,4 +1,6 @@
-LOCALISATION = layout.stage_outputs("localisation", "froc", "slides", "lesions", "false_marks", "overlaps", "timing")
+LOCALISATION = layout.stage_outputs(
+    "localisation", "froc", "slides", "lesions", "false_marks", "overlaps", "timing", "errors"
+)
 # What a stage needs to look at the slides and at each network's tiles.
 SEEN = [
     CASES,
@@ -18,6 +20,8 @@ rule localise_lesions:
         plan.ready,
         SEEN,
         layout.RATINGS,
+        layout.DECISIONS,
+        layout.THRESHOLDS,
     output:
         LOCALISATION,
     log:

@@ -24,6 +24,7 @@ SCORED = RESULTS / "infer" / "parts"
 HEAT_MAPS = RESULTS / "infer" / "heat_maps"
 GALLERIES = RESULTS / "robustness" / "tiles"
 GALLERY_SHEET = "perturbations.jpg"
+GALLERY = RESULTS / "localisation" / "gallery"
 
 
 def table(stage: str, name: str) -> Path:

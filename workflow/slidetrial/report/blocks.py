@@ -43,6 +43,14 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Gallery:
+    """Small pictures, side by side."""
+
+    pictures: list[Picture]
+    caption: str
+
+
+@dataclass(frozen=True)
 class Slider:
     """A table that follows a slider. Each step has a `prevalence` and the `rows` of cells to show for it."""
 
@@ -52,7 +60,7 @@ class Slider:
     caption: str
 
 
-Block = Heading | Text | Table | Figure | Picture | Slider
+Block = Heading | Text | Table | Figure | Picture | Gallery | Slider
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,6 @@
-"""Whether a network finds the lesions, and outlines them as people do."""
+"""Whether a network finds the lesions, outlines them as people do, and what its errors look like."""
+
+import shutil
 
 import cv2
 import pandas as pd
@@ -6,10 +8,12 @@ import pandas as pd
 from slidetrial import layout
 from slidetrial.models.store import Store
 from slidetrial.report import wording
+from slidetrial.stages.cases import models_of
 from slidetrial.stages.imaging.annotated import labelled_slides
 from slidetrial.stages.imaging.scans import Archive
 from slidetrial.stages.imaging.stored import Scored, networks_of
 from slidetrial.stages.localisation import measures
+from slidetrial.stages.localisation.gallery import draw_errors
 from slidetrial.stages.localisation.survey import COLUMNS, survey
 from slidetrial.stages.localisation.timing import time_per_slide
 from slidetrial.stages.results import About, Results
@@ -20,6 +24,7 @@ from slidetrial.study.protocol import Study
 def run(study: Study) -> None:
     cv2.setNumThreads(1)
     archive, results = Archive(study, Store(layout.STORE)), Results("localisation")
+    shutil.rmtree(layout.GALLERY, ignore_errors=True)
     for name in study.tasks:
         slides = labelled_slides(study, name)
         tested = slides[slides["analysed"] & (slides["split"] == "test")]
@@ -28,8 +33,10 @@ def run(study: Study) -> None:
         _assess(archive, name, tested, mapped, results)
         for model, scored in networks.items():
             results.detail("timing", time_per_slide(model, scored, tested))
+        for model in models_of(name) if study.tasks[name].classes else ():
+            results.detail("errors", draw_errors(archive, name, model, tested, mapped.get(model)))
     judge_criteria(study, results)
-    results.write("froc", "timing", *COLUMNS)
+    results.write("froc", "timing", "errors", *COLUMNS)
 
 
 def _assess(
