@@ -1,6 +1,6 @@
 # The slidetrial demo. Every slide, patient, rater and vendor score is simulated.
 title: Basal cell carcinoma triage (simulated demo)
-description: A simulated cohort of skin biopsies from three sites and two scanners, read by five simulated raters.
+description: A simulated cohort of skin biopsies from three sites and two scanners, read by five simulated raters. Three faults are planted in it.
 simulated: true
 seed: 1
 task:
@@ -22,8 +22,7 @@ models:
     widths: [8, 16, 32]
     tiles_per_slide: 32
     epochs: 12
-    aggregate: top_k
-    top_k: 2
+    aggregate: regions
     threshold: {sensitivity: 0.95}
 test_sets:
   enriched: {enrich: {by: [label, site], at_least: 20}}
@@ -31,6 +30,9 @@ test_sets:
 subgroups: [site, scanner, sex]
 audit:
   follows_label: [diagnosis]
+# The simulated biopsies are a millimetre across, so lesions and tiles are smaller than the defaults expect.
+localisation: {smallest_um: 100, size_edges_um: [200, 400]}
+controls: {tile_px: 32, margin_um: 25}
 criteria:
   - {metric: auroc, at_least: 0.80}
   - {metric: sensitivity, at_least: 0.90}

@@ -38,11 +38,12 @@ class Stream(IntEnum):
     SCAN = auto()
     AIDED = auto()
     CHANGES = auto()
+    OUTLINES = auto()
 
 
 @dataclass(frozen=True)
 class Design:
-    """A cohort. The defaults are the demo, which has no planted fault."""
+    """A cohort. The defaults plant no fault."""
 
     seed: int = 1
     patients: int = 200
@@ -56,6 +57,8 @@ class Design:
     rescan_share: float = 0.125
     """This share of test slides is rescanned on the same scanner, and as many on the other."""
     raters: int = 5
+    outlining_raters: int = 0
+    """So many of them also outline the tumours that they see on test slides."""
     vendor_sensitivity: float = 0.9
     vendor_specificity: float = 0.9
     """The vendor's true accuracy at a threshold of 0.5."""
@@ -132,3 +135,6 @@ class Design:
 
     def random(self, stream: Stream, item: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed, stream, item])
+
+
+DEMO = Design(outlining_raters=3, leaked_patients=1, altered_copies=1, glass_tint=0.02)

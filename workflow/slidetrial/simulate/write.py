@@ -2,7 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import pandas as pd
@@ -31,6 +31,11 @@ def write_cohort(
         prefix = "" if start == "." else f"{start}/"
         slides.insert(2, "path", prefix + names)
         slides.insert(list(slides).index("rescan_of") + 1, "outlines", prefix + outlines)
+        if design.outlining_raters:
+            from slidetrial.simulate.rater_outlines import write_rater_outlines
+
+            drawn = write_rater_outlines(folder, design, cohort.ratings, slides)
+            cohort = replace(cohort, ratings=cohort.ratings.assign(outlines=prefix + drawn))
     for name in ("ratings", "vendor", "vendor_training", "truth"):
         write_csv(folder / f"{name}.csv", getattr(cohort, name))
     write_csv(folder / "slides.csv", slides)

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from slidetrial.simulate.design import Design
+from slidetrial.simulate.design import DEMO
 from slidetrial.simulate.write import write_cohort
 from slidetrial.study.protocol import Study
 
 
 def run(study: Study, slides_table: str, workers: str) -> None:
-    write_cohort(Path(slides_table).parent, Design(), relative_to=study.path.parent, workers=int(workers))
+    write_cohort(Path(slides_table).parent, DEMO, relative_to=study.path.parent, workers=int(workers))
