@@ -11,6 +11,7 @@ from slidetrial import layout
 from slidetrial.errors import InputError
 from slidetrial.models.region_classifier import FEATURES, candidates, describe, read_classifier
 from slidetrial.models.stitching import Frame, HeatMap
+from slidetrial.models.store import read_parts
 from slidetrial.stages import cross_validation, report
 from slidetrial.study.load import load_study
 
@@ -36,13 +37,20 @@ def test_on_a_users_network_the_classifier_drops_false_marks_and_keeps_the_lesio
     slides = tiny.write_slides(tmp_path, 44, tiny.Faults(specks=3), train=20)
     network = tiny.NETWORK | {"heat_maps": False}
     models = {"plain": network, "m": network | {"aggregate": "regions"}}
-    answers = look(tiny.protocol(models=models), "localisation", slides=slides)
+    answers = look(
+        tiny.protocol(models=models, robustness={"levels": {"rotation": [90]}}), "localisation", slides=slides
+    )
     lesions, false = (answers.table("localisation", name) for name in ("lesions", "false_marks"))
     all_found = lesions.groupby("model")["score"].min()
     left = (false["score"] >= false["model"].map(all_found)).groupby(false["model"]).sum()
     assert np.isfinite(all_found).all() and left["m"] < left["plain"] / 4
-    calls = answers.table("infer", "decisions").query("condition == 'baseline'").groupby("model")["call"].sum()
+    calls = (
+        answers.table("infer", "decisions").query("condition == 'baseline'").groupby("model")["call"].sum()
+    )
     assert calls["plain"] == 24 and calls["m"] <= 13
+    entries = [next(read_parts(path)) for path in layout.STORE.glob("tiles/*/*")]
+    # The baseline of all 44 slides, and the turned test slides once with their maps and once without.
+    assert sorted("cells" in entry for entry in entries) == [False] * 24 + [True] * (44 + 24)
     assert (answers.table("localisation", "timing")["seconds"] > 0).sum() == 48
 
     forbid_forward_passes()
