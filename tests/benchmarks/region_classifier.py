@@ -19,7 +19,7 @@ from slidetrial.stages.localisation.survey import survey
 from slidetrial.study.load import load_study
 from slidetrial.study.protocol import ONLY_TASK
 
-SENSITIVITIES = (0.5, 0.6, 0.7, 0.8, 0.9)
+SENSITIVITIES = (0.8, 0.9, 0.95, 1)
 
 
 def main(folder):
