@@ -47,7 +47,7 @@ def test_on_a_users_network_the_classifier_drops_false_marks_and_keeps_the_lesio
     calls = (
         answers.table("infer", "decisions").query("condition == 'baseline'").groupby("model")["call"].sum()
     )
-    assert calls["plain"] == 24 and calls["m"] <= 13
+    assert calls["plain"] == 24 and 12 <= calls["m"] <= 12 + 12 / 4  # Twelve have a tumour.
     entries = [next(read_parts(path)) for path in layout.STORE.glob("tiles/*/*")]
     # The baseline of all 44 slides, and the turned test slides once with their maps and once without.
     assert sorted("cells" in entry for entry in entries) == [False] * 24 + [True] * (44 + 24)
@@ -84,7 +84,7 @@ def test_the_whole_model_is_cross_validated_and_another_study_can_name_it(tiny, 
         "epochs": 12,
         "heat_maps": False,
     }
-    later = ("cross_validation", "agreement", "performance", "screens", "localisation", "controls")
+    later = ("cross_validation", "agreement", "performance", "screens", "readers", "monitoring", "localisation", "controls")
     stability = ("repeatability", "reproducibility", "robustness")
     answers = look(tiny.protocol(models={"m": model}), *later, *stability, slides=slides)
     scored = answers.table("train", "out_of_fold").merge(slides)

@@ -48,7 +48,8 @@ def dealt(slides: pd.DataFrame, folds: int, seed: int) -> pd.DataFrame:
     patients = slides.groupby("patient_id")[["value"]].max()
     patients = patients.assign(rank=seeded_rank(patients.index, seed)).sort_values(["value", "rank"])
     turn, fold = np.divmod(np.arange(len(patients)), folds)
-    spread = pd.Series((turn * (5**0.5 - 1) / 2) % 1, patients.index)
+    # With its bits reversed, a count runs through every other, then every fourth, and so on.
+    spread = pd.Series([int(f"{n:032b}"[::-1], 2) for n in turn], patients.index)
     place = spread.groupby(fold).rank(pct=True)
     return slides.join(pd.DataFrame({"fold": fold + 1, "place": place}), on="patient_id")
 
