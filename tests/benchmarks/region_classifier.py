@@ -1,4 +1,4 @@
-"""False marks a slide with and without the region classifier, at the same sensitivity, on the demo's test split.
+"""False marks a slide with and without the region classifier, on the demo's test split.
 
 slidetrial demo results/demo && python tests/benchmarks/region_classifier.py results/demo
 """
@@ -26,12 +26,17 @@ def main(folder):
     os.chdir(folder)
     archive = Archive(load_study("study.yaml"), Store(layout.STORE))
     whole = Scored.load(archive, "baseline")
-    models = {"Peak heat": replace(whole, order=whole.order.model_copy(update={"regions": None})), "Classifier": whole}
+    models = {
+        "Peak heat": replace(whole, order=whole.order.model_copy(update={"regions": None})),
+        "Classifier": whole,
+    }
     slides = labelled_slides(archive.study, ONLY_TASK).query("analysed and split == 'test'")
     found = survey(archive, ONLY_TASK, slides, models)
     print("| Lesions found |", " | ".join(f"{s:.0%}" for s in SENSITIVITIES), "|")
     for model in models:
-        tables = (found.table(name).query(f"model == '{model}'") for name in ("slides", "lesions", "false_marks"))
+        tables = (
+            found.table(name).query(f"model == '{model}'") for name in ("slides", "lesions", "false_marks")
+        )
         detections = detections_of(*tables)
         points = detections.points()
         rates = [points.loc[points["sensitivity"] >= s, "false_marks"].min() for s in SENSITIVITIES]

@@ -84,7 +84,16 @@ def test_the_whole_model_is_cross_validated_and_another_study_can_name_it(tiny, 
         "epochs": 12,
         "heat_maps": False,
     }
-    later = ("cross_validation", "agreement", "performance", "screens", "readers", "monitoring", "localisation", "controls")
+    later = (
+        "cross_validation",
+        "agreement",
+        "performance",
+        "screens",
+        "readers",
+        "monitoring",
+        "localisation",
+        "controls",
+    )
     stability = ("repeatability", "reproducibility", "robustness")
     answers = look(tiny.protocol(models={"m": model}), *later, *stability, slides=slides)
     scored = answers.table("train", "out_of_fold").merge(slides)
