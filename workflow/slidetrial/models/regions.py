@@ -36,7 +36,9 @@ class Regions:
     def depth(self) -> Floats:
         """The distance to the nearest cell outside, in cells: 1 on the rim."""
         inside = np.pad(self.labels > 0, 1).view(np.uint8)
-        return np.asarray(cv2.distanceTransform(inside, cv2.DIST_L2, 5))[1:-1, 1:-1].ravel()[self.cells]
+        return np.asarray(cv2.distanceTransform(inside, cv2.DIST_L2, 5), np.float32)[1:-1, 1:-1].ravel()[
+            self.cells
+        ]
 
     def highest(self, values: NDArray) -> NDArray:
         """Each region's greatest value. None may be negative."""

@@ -64,7 +64,7 @@ def _validate(archive: Archive, model: str, settings: Trained, results: Results)
         raise InputError(Problem(str(study.path), fault, "Lower `folds`."))
     sample, metric = Sample(slides["patient_id"], study.draws, study.seed), METRIC[task.type]
     for share in sorted({*settings.learning_curve, 1}):
-        answers, taught = {}, []
+        answers, taught = dict[str, Floats](), []
         for fold, held_out in slides.groupby("fold"):
             kept = (slides["fold"] != fold) & (slides["place"] <= share)
             answers |= _held_out(archive, model, settings, set(slides.loc[~kept, "slide_id"]), held_out)

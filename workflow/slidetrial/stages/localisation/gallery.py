@@ -63,9 +63,8 @@ def draw_errors(
         with archive.open(scan) as slide:
             heat_map = None
             with suppress(SlideDefect):
-                heat_map = scored and stitched(
-                    baseline_entry(scored.tiles, scan), frame_of(slide, scored.card)
-                )
+                if scored:
+                    heat_map = stitched(baseline_entry(scored.tiles, scan), frame_of(slide, scored.card))
             area, pixels = outlined(study, task, row.outlines, slide), archive.thumbnail(scan, slide)
             picture = _panels(fitted(pixels, PANEL_PX), slide.width_px, area, heat_map)
         paths.append(folder / f"{row.kind}_{row.rank:04}_{file_name(row.slide_id)}.jpg")
