@@ -18,6 +18,7 @@ models:
     mpp: 0.5
     widths: [16, 32, 64]
     epochs: 80
+    balance: false
     threshold: youden
 test_sets:
   enriched: {enrich: {at_least: 40, borderline: 20}}
