@@ -57,9 +57,7 @@ def run(study: Study, name: str, output: str) -> None:
     tiles = trial_tiles(Archive(study, Store(layout.STORE)), scans, card.tiling)
     try_network(Scorer(card, load(card.weights, card.execution)), tiles)
     named = {part: _identity(card, weights) for part, weights in _parts(card).items()}
-    facts = {"head": None} | {
-        part: digest(built, sorted(code.values())) for part, (built, code) in named.items()
-    }
+    facts = {"head": None} | {part: _joined(*hashes) for part, hashes in named.items()}
     record = facts | {"runtime": accelerate(card, tiles, folder), "made_from": named}
     write_text(folder / FACTS, json.dumps(record, indent=1))
 
@@ -79,6 +77,14 @@ def functions_changed(study: Study) -> bool:
                     if edited or _identity(card, weights)[0] != built:
                         return True
     return False
+
+
+def identity(card: Card, weights: Weights) -> str:
+    return _joined(*_identity(card, weights))
+
+
+def _joined(built: str, code: dict[str, str]) -> str:
+    return digest(built, sorted(code.values()))
 
 
 def _parts(card: Card) -> dict[str, Weights]:
