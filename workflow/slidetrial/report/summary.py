@@ -62,6 +62,9 @@ class Summary:
 def summarise(outputs: Outputs) -> Summary:
     findings = outputs.findings
     rest = findings[findings["check"] != "criterion"]
+    # A check that fails for one condition must not also be listed as held.
+    rank = rest["status"].map(list(STATUS_WORDS).index)
+    rest = rest[rank == rank.groupby([rest["check"], rest["subject"]]).transform("min")]
     others = {
         status: [
             (
