@@ -28,7 +28,7 @@ from slidetrial.stages.results import About, Results
 from slidetrial.study.protocol import Study
 
 DRAWN = Design(raters=0, rescan_share=0, train_share=0.3, tune_share=0, slides_per_patient=1)
-COHORTS = 10
+COHORTS = 50
 
 
 @dataclass(frozen=True)

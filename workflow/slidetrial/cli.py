@@ -72,7 +72,7 @@ def run(
     profile: Annotated[str | None, typer.Option(help="A Snakemake profile.")] = None,
     conda: Annotated[bool, typer.Option("--conda", help="Run each rule in its conda environment.")] = False,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Exit with 3 on an unmet criterion or an alarm.")
+        bool, typer.Option("--strict", help="Exit with 3 on an unmet criterion or claim, or an alarm.")
     ] = False,
 ) -> None:
     """Run a study. Results land in `results/` beside the study file."""

@@ -16,7 +16,7 @@ HEIGHT_PX = 260
 KINDS = {"missed": "Missed", "false": "Falsely called"}
 HOW_TO_READ = (
     "The worst come first: those of which the model was surest. Outlines are green on the slide, and red on "
-    "the heat map, which runs from purple (0) to yellow (1). Ask whether the errors share a look, and "
+    "the heat map, which runs from grey (none) to yellow (1). Ask whether the errors share a look, and "
     "whether the reference is right."
 )
 
@@ -36,7 +36,7 @@ def section(outputs: Outputs) -> Section:
                 shown = own.sort_values("rank", kind="stable").head(most)
                 pictures = list(map(_picture, shown.itertuples(), outputs.shown(shown["slide_id"])))
                 blocks.append(
-                    Gallery(pictures, f"{words}: {len(shown)} of {wording.count(len(own), 'slide')}.")
+                    Gallery(pictures, f"{words}: {wording.count(len(own), 'slide')}, {len(shown)} shown.")
                 )
     result = f"{' '.join(told[:4])} Every picture is in the gallery of the localisation results."
     return Section("gallery", "Error gallery", result, blocks, HOW_TO_READ)

@@ -71,7 +71,9 @@ class Control:
         train, test = rows[learns], rows[~learns & ~rows["patient_id"].isin(rows.loc[learns, "patient_id"])]
         if _smaller_class(train) < FEWEST_TO_LEARN_FROM or not _smaller_class(test):
             why = f"Too few patients of each class have {WORDS[self.region]} to train a model and test it."
-            self.unassessed(TRAINED, f"{why} {REMEDIES[self.region]}")
+            why += f" Training needs {FEWEST_TO_LEARN_FROM} of each, and has {_smaller_class(train)} of one."
+            lacks_tiles = len(rows) < len(self.slides)
+            self.unassessed(TRAINED, f"{why} {REMEDIES[self.region]}" if lacks_tiles else why)
             self.unassessed(SHUFFLED, why, "shuffled_control")
             return
         taught, asked = (np.array([pooled(tiles[s]["output"]) for s in part.index]) for part in (train, test))

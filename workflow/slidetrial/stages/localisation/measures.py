@@ -100,5 +100,5 @@ def against_raters(study: Study, task: str, overlaps: pd.DataFrame, results: Res
 def _standing(gap: Estimate, margin: float) -> tuple[str, str]:
     return verdict(gap, at_least=-margin), (
         f"Its Dice with the raters, minus theirs with each other, is {wording.interval(gap)} on "
-        f"{wording.count(gap.n, 'slide')}. It may fall short by {margin:g}."
+        f"{wording.count(gap.n, 'slide')}. The margin is −{margin:g}."
     )
