@@ -96,7 +96,7 @@ def _part(section: Section, outputs: Outputs) -> Part:
         svg = io.StringIO()
         figure.drawing.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Type": None})
         write_text(folder / f"{names[n]}.svg", svg.getvalue())
-        figure.drawing.set_layout_engine("none")
+        figure.drawing.set_layout_engine(None)  # It is laid out now; this spares the PDF a second pass.
         with replacing(folder / f"{names[n]}.pdf") as temporary:
             figure.drawing.savefig(temporary, metadata={"CreationDate": None})
         address = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue().encode()).decode()
