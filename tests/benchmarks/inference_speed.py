@@ -1,9 +1,10 @@
 """Time inference on large slides, through the workflow's own jobs and with an empty store.
 
-    SLIDETRIAL_DATA=... python tests/benchmarks/inference_speed.py FOLDER peers PYTHON | tiny | cores | memory
+    SLIDETRIAL_DATA=... python tests/benchmarks/inference_speed.py FOLDER MODE [PYTHON PYTHON]
 
-`peers`: ResNet-18 in fp32 on one core, against TIAToolbox, WSInfer and the bare network. PYTHON belongs to an
-environment made by `uv venv peers && uv pip install --python peers tiatoolbox==2.1.3 wsinfer==0.6.1`.
+`peers`: ResNet-18 in fp32 on one core, against TIAToolbox, WSInfer and the bare network. Each peer needs an
+environment of its own, whose Python is named: `tiatoolbox==2.1.3`, and `wsinfer==0.6.1 "zarr<3" openslide-bin
+openslide-python`.
 `tiny`: the tiny network against a per-tile OpenSlide loop. `cores`: two slides on one core and on two, by the
 clock. `memory`: the peak of each job. FOLDER keeps the slides.
 """
@@ -131,14 +132,14 @@ def bare():
     return max(rates)
 
 
-def against_peers(slide, python):
+def against_peers(slide, *pythons):
     start_up = plan(resnet18(), slide)
     print(json.loads((layout.PREPARED / "m/prepared.json").read_text())["runtime"])
     tiles, spent = ours()
     rate, ceiling = len(tiles) / spent, bare()
     print(f"{slide.stem}: {len(tiles)} tiles, {rate:.1f} a CPU s, after {start_up:.0f} CPU s of start-up")
     print(f"  bare network {ceiling:.1f} ({rate / ceiling:.0%})")
-    for peer in ("tiatoolbox", "wsinfer"):
+    for peer, python in zip(("tiatoolbox", "wsinfer"), pythons, strict=True):
         command = [python, Path(__file__).with_name("inference_peers.py"), peer, slide]
         count, seconds = map(float, subprocess.check_output(command, stderr=subprocess.DEVNULL).split()[-2:])
         print(
