@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from slidetrial import layout
 from slidetrial.report import wording
 from slidetrial.stages.cases import Question, has_result, questions
 from slidetrial.stages.performance.criteria import disputed_reference
 from slidetrial.stages.performance.scenarios import filled_wrongly
 from slidetrial.stages.performance.trial import Trial
-from slidetrial.stages.reads import Reads, scale_of
+from slidetrial.stages.reads import scale_of
 from slidetrial.stages.results import Results
 from slidetrial.stats import Scale, Standing, against_raters, verdict
 from slidetrial.stats.raters import HEADLINE
@@ -21,12 +20,7 @@ RATERS = "raters"
 
 
 def assess(trial: Trial, model: str, results: Results) -> None:
-    about, decisions = trial.about(model), trial.decisions[model]
-    reads = (
-        Reads.load(trial.study, pd.read_parquet(layout.SLIDES))
-        .of_units(trial.name)
-        .reindex(trial.cases.index)
-    )
+    about, decisions, reads = trial.about(model), trial.decisions[model], trial.reads
     shared = trial.tested & (reads.count(axis=1) > 1).to_numpy()
     if not shared.any():
         summary = f"No test {trial.task.unit} has reads by two raters. Add them in a `ratings` table."

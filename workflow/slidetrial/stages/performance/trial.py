@@ -18,6 +18,7 @@ from slidetrial.stages.cases import (
     sample_of,
 )
 from slidetrial.stages.mixes import mix_of
+from slidetrial.stages.reads import Reads
 from slidetrial.stages.results import About
 from slidetrial.stats import Predictions, Sample
 from slidetrial.study.protocol import Study
@@ -63,6 +64,12 @@ class Trial:
     @cached_property
     def everyone(self) -> Sample:
         return sample_of(self.study, self.cases)
+
+    @cached_property
+    def reads(self) -> pd.DataFrame:
+        """Each rater's first read of each unit."""
+        slides = pd.read_parquet(layout.SLIDES)
+        return Reads.load(self.study, slides).of_units(self.name).reindex(self.cases.index)
 
     def about(self, model: str, test_set: str = "all") -> About:
         return About(self.name, model, test_set)
