@@ -6,9 +6,7 @@ from typing import Annotated
 
 import typer
 
-from slidetrial.errors import InputError
-
-BAD_INPUT = 2
+from slidetrial.errors import BAD_INPUT, InputError
 
 app = typer.Typer(
     help="Run the validation study of a pathology model.",

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+BAD_INPUT = 2
+"""The exit status of a command or job that meets an `InputError`."""
 SHOWN_PER_KIND = 8
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from slidetrial import bundle, layout
 from slidetrial.commands.progress import call_snakemake
-from slidetrial.errors import InputError, Problem, choices
+from slidetrial.errors import BAD_INPUT, InputError, Problem, choices
 from slidetrial.pipeline.stages import STAGES
-from slidetrial.stages.jobs import BAD_INPUT, FAILED, INPUT_ERROR_MARK
+from slidetrial.stages.jobs import FAILED, INPUT_ERROR_MARK
 from slidetrial.study.load import load_study
 
 NOT_MET = 3

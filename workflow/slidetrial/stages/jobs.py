@@ -7,12 +7,11 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
-from slidetrial.errors import InputError
+from slidetrial.errors import BAD_INPUT, InputError
 from slidetrial.files import write_text
 from slidetrial.study.load import load_study
 from slidetrial.study.protocol import Study
 
-BAD_INPUT = 2
 FAILED = 1
 INPUT_ERROR_MARK = "Bad input"
 
